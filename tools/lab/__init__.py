@@ -1,0 +1,5 @@
+"""What the scripts in tools/ share."""
+
+from typing import Any
+
+Json = dict[str, Any]

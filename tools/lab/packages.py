@@ -1,0 +1,42 @@
+"""Outside programs, at pinned versions, installed into the scratch folder on first use."""
+
+import platform
+import shutil
+import sys
+from pathlib import Path
+
+from lab.job import run
+
+NPM_INSTALL = ("npm", "install", "--ignore-scripts", "--prefix")
+PIP_INSTALL = (sys.executable, "-m", "pip", "install", "--target")
+
+
+def claude_code(scratch: Path) -> Path:
+    # The main package is only a launcher, whose install script picks this one.
+    name = f"@anthropic-ai/claude-code-linux-{'arm64' if platform.machine() == 'aarch64' else 'x64'}"
+    return _install(scratch, NPM_INSTALL, f"{name}@2.1.358") / "node_modules" / name / "claude"
+
+
+def inspector(scratch: Path) -> Path:
+    return _install(scratch, NPM_INSTALL, "@modelcontextprotocol/inspector@2.19.0") / "node_modules/.bin/mcp-inspector"
+
+
+def python_mcp(scratch: Path) -> Path:
+    """A folder to import `mcp` from."""
+    return _install(scratch, PIP_INSTALL, "mcp==2.4.1")
+
+
+def aiburn(scratch: Path) -> Path:
+    return _install(scratch, PIP_INSTALL, "aiburn==0.4.5") / "bin/aiburn"
+
+
+def _install(scratch: Path, installer: tuple[str, ...], package: str) -> Path:
+    folder = scratch / "packages" / package.rpartition("/")[2]
+    finished = folder / ".installed"
+    if not finished.exists():
+        print(f"installing {package}", flush=True)
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        run(*installer, folder, package, timeout=900)
+        finished.touch()
+    return folder
