@@ -1,0 +1,63 @@
+//! The commands and their options. Doc comments here are the help text.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::model::Vendor;
+use crate::store::GroupBy;
+
+/// Decides what coding agents may spend.
+#[derive(Parser)]
+#[command(name = "usage-governor", version)]
+pub struct Cli {
+    /// The governor's own folder [default: $USAGE_GOVERNOR_HOME, else ~/.usage-governor]
+    #[arg(long, global = true, value_name = "DIR")]
+    pub home: Option<PathBuf>,
+
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run the MCP server on standard input and output
+    Serve,
+    /// Show each window's use and tier
+    Status(StatusArgs),
+    /// Read what the logs have gained, and list any that are damaged
+    Scan(Output),
+    /// Add up tokens and cost
+    Report(ReportArgs),
+}
+
+#[derive(Args)]
+pub struct Output {
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct StatusArgs {
+    /// Only this vendor: anthropic, openai, google or xai
+    #[arg(long)]
+    pub vendor: Option<Vendor>,
+    #[command(flatten)]
+    pub output: Output,
+}
+
+#[derive(Args)]
+pub struct ReportArgs {
+    /// What each row is
+    #[arg(long, default_value = "vendor", ignore_case = true)]
+    pub by: GroupBy,
+    /// From a local date (2027-01-31), an RFC 3339 time, or an age (5h, 7d)
+    #[arg(long, value_name = "WHEN")]
+    pub since: Option<String>,
+    /// Up to the same; a date includes its whole day
+    #[arg(long, value_name = "WHEN")]
+    pub until: Option<String>,
+    #[command(flatten)]
+    pub output: Output,
+}

@@ -1,0 +1,45 @@
+//! The command-line front.
+
+mod args;
+mod report;
+mod scan;
+mod serve;
+mod status;
+mod terminal;
+
+use std::io::{ErrorKind, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use args::{Cli, Command};
+use clap::Parser;
+
+use crate::config::{Environment, Home};
+use crate::governor::{Governor, Setting};
+
+pub fn main() -> ExitCode {
+    match run(Cli::parse()) {
+        Ok(code) => code,
+        // The reader of a pipe has seen enough.
+        Err(error) if error.downcast_ref::<std::io::Error>().is_some_and(|io| io.kind() == ErrorKind::BrokenPipe) => {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            writeln!(std::io::stderr(), "error: {error:#}").ok();
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(cli: Cli) -> Result<ExitCode> {
+    let environment = Environment::capture()?;
+    let setting = Setting::new(Home::locate(cli.home.as_deref(), &environment), environment);
+    let open = || Governor::open(setting.clone());
+    match cli.command {
+        Command::Serve => serve::run(setting)?,
+        Command::Status(args) => status::run(&open()?, &args)?,
+        Command::Scan(output) => scan::run(&open()?, &output)?,
+        Command::Report(args) => report::run(&open()?, args)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,125 @@
+//! Where things are: the governor's home and the clients' folders.
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::Config;
+use crate::model::Vendor;
+
+/// The process's surroundings, captured once so that nothing below reads them by itself.
+#[derive(Clone, Debug, Default)]
+pub struct Environment {
+    pub user_home: PathBuf,
+    pub cwd: PathBuf,
+    pub variables: HashMap<OsString, OsString>,
+}
+
+/// A folder that holds one client's logs, at any depth.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct LogRoot {
+    pub vendor: Vendor,
+    pub path: PathBuf,
+}
+
+impl Environment {
+    pub fn capture() -> Result<Environment> {
+        Ok(Environment {
+            user_home: std::env::home_dir().context("cannot find your home folder; set HOME")?,
+            cwd: std::env::current_dir().unwrap_or_default(),
+            variables: std::env::vars_os().collect(),
+        })
+    }
+
+    pub fn var(&self, name: &str) -> Option<&str> {
+        self.variables.get(std::ffi::OsStr::new(name))?.to_str().filter(|value| !value.is_empty())
+    }
+
+    pub fn path(&self, name: &str) -> Option<PathBuf> {
+        self.var(name).map(|path| self.cwd.join(path))
+    }
+
+    /// The client's own folder, if a variable moved it.
+    pub fn moved_client_home(&self, vendor: Vendor) -> Option<PathBuf> {
+        match vendor {
+            Vendor::Anthropic => self.path("CLAUDE_CONFIG_DIR"),
+            Vendor::Openai => self.path("CODEX_HOME"),
+            Vendor::Google => self.path("GEMINI_CLI_HOME").map(|home| home.join(".gemini")),
+            Vendor::Xai => None,
+        }
+    }
+
+    pub fn client_home(&self, vendor: Vendor) -> PathBuf {
+        self.moved_client_home(vendor).unwrap_or_else(|| self.user_home.join(format!(".{}", vendor.client())))
+    }
+
+    pub fn log_roots(&self, config: &Config) -> Vec<LogRoot> {
+        let mut homes: Vec<_> = Vendor::ALL.map(|vendor| (vendor, self.client_home(vendor))).into();
+        if self.moved_client_home(Vendor::Anthropic).is_none() {
+            homes.push((Vendor::Anthropic, self.user_home.join(".config/claude")));
+        }
+        let mut roots: Vec<_> = homes.iter().flat_map(|(vendor, home)| LogRoot::under(*vendor, home)).collect();
+        for (&vendor, folders) in &config.log_folders {
+            let expand = |folder: &PathBuf| self.user_home.join(folder.strip_prefix("~").unwrap_or(folder));
+            roots.extend(folders.iter().map(|folder| LogRoot { vendor, path: expand(folder) }));
+        }
+        roots
+    }
+}
+
+impl LogRoot {
+    pub fn under(vendor: Vendor, client_home: &Path) -> impl Iterator<Item = LogRoot> {
+        let folders: &[&str] = match vendor {
+            Vendor::Anthropic => &["projects"],
+            Vendor::Openai => &["sessions", "archived_sessions"],
+            Vendor::Google => &["tmp"],
+            Vendor::Xai => &[],
+        };
+        folders.iter().map(move |folder| LogRoot { vendor, path: client_home.join(folder) })
+    }
+}
+
+/// The governor's own folder.
+#[derive(Clone, Debug)]
+pub struct Home(PathBuf);
+
+impl Home {
+    pub fn locate(flag: Option<&Path>, environment: &Environment) -> Home {
+        let chosen = flag.map(|path| environment.cwd.join(path)).or_else(|| environment.path("USAGE_GOVERNOR_HOME"));
+        Home(chosen.unwrap_or_else(|| environment.user_home.join(".usage-governor")))
+    }
+
+    pub fn create(&self) -> Result<()> {
+        let mut builder = fs::DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        let created = builder.recursive(true).create(&self.0);
+        created.with_context(|| format!("cannot create {}; name another folder with --home", self.0.display()))
+    }
+
+    /// Opens a file that only its owner can read, creating it if need be.
+    pub fn open(&self, name: &str) -> Result<fs::File> {
+        let mut options = fs::OpenOptions::new();
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        let file = options.read(true).write(true).create(true).truncate(false).open(self.file(name));
+        file.with_context(|| {
+            format!("cannot write {}; check its permissions and the free space", self.file(name).display())
+        })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn file(&self, name: &str) -> PathBuf {
+        self.0.join(name)
+    }
+
+    pub fn config_file(&self) -> PathBuf {
+        self.file("config.json")
+    }
+}

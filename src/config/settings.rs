@@ -1,0 +1,123 @@
+//! What the settings files may say. Doc comments here become the published JSON Schema.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use regex_lite::Regex;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Money, Percent, StoryId, Vendor, Window, as_json_string};
+
+/// `config.json` in the governor's home.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Config {
+    /// Budgets for each vendor: anthropic, openai, google or xai.
+    pub vendors: BTreeMap<Vendor, VendorBudgets>,
+    /// The share of a vendor's quota that only high-priority work may spend.
+    pub reserve_pct: Percent,
+    /// Block when the quota is unknown or the governor is broken.
+    pub strict: bool,
+    /// Prices by exact model name, in USD for a million tokens. They replace the built-in ones.
+    pub prices: BTreeMap<String, PriceOverride>,
+    /// More folders of logs for each vendor, searched at any depth. A relative path starts at your home folder.
+    pub log_folders: BTreeMap<Vendor, Vec<PathBuf>>,
+    /// The story that work is charged to, unless its session declares one.
+    pub user_story_id: Option<StoryId>,
+    /// A regular expression that finds a story id in a prompt: its first group, or else the whole match.
+    pub story_pattern: Option<StoryPattern>,
+}
+
+impl Default for Config {
+    fn default() -> Config {
+        Config {
+            vendors: BTreeMap::new(),
+            reserve_pct: Percent::points(5),
+            strict: false,
+            prices: BTreeMap::new(),
+            log_folders: BTreeMap::new(),
+            user_story_id: None,
+            story_pattern: None,
+        }
+    }
+}
+
+impl Config {
+    pub fn budgets_of(&self, vendor: Vendor) -> VendorBudgets {
+        self.vendors.get(&vendor).copied().unwrap_or_default()
+    }
+}
+
+/// `.guardrails-agent.json` in a project or above it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ProjectConfig {
+    /// The story that work is charged to, unless its session declares one.
+    pub user_story_id: Option<StoryId>,
+    /// A regular expression that finds a story id in a prompt: its first group, or else the whole match.
+    pub story_pattern: Option<StoryPattern>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct VendorBudgets {
+    /// What five hours may cost, in USD at list prices.
+    pub budget_weighted: Option<Money>,
+    /// What a week may cost, in USD at list prices.
+    pub weekly_budget_weighted: Option<Money>,
+}
+
+impl VendorBudgets {
+    pub fn of(self, window: Window) -> Option<Money> {
+        match window {
+            Window::FIVE_HOURS => self.budget_weighted,
+            Window::WEEKLY => self.weekly_budget_weighted,
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct PriceOverride {
+    /// Uncached input.
+    pub input: Money,
+    /// Output, reasoning included.
+    pub output: Money,
+    /// Cache reads. The default is a tenth of input.
+    pub cache_read: Option<Money>,
+    /// Five-minute cache writes. The default is 1.25 times input.
+    pub cache_write: Option<Money>,
+    /// One-hour cache writes. The default is twice input.
+    pub cache_write_1h: Option<Money>,
+}
+
+#[derive(Clone, Debug)]
+pub struct StoryPattern(Regex);
+
+impl StoryPattern {
+    /// A match is kept, so a pattern that swallows a prompt must not put it in the store.
+    const LONGEST_MATCH: usize = 64;
+
+    pub fn find(&self, prompt: &str) -> Option<StoryId> {
+        let found = self.0.captures(prompt)?;
+        let id = found.get(1).or(found.get(0))?.as_str();
+        StoryId::new(id).filter(|id| id.len() <= Self::LONGEST_MATCH)
+    }
+}
+
+impl std::str::FromStr for StoryPattern {
+    type Err = String;
+    fn from_str(text: &str) -> Result<StoryPattern, String> {
+        Regex::new(text).map(StoryPattern).map_err(|error| format!("not a regular expression: {error}"))
+    }
+}
+
+impl std::fmt::Display for StoryPattern {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+as_json_string!(StoryPattern, { "type": "string" });

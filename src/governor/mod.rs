@@ -1,0 +1,102 @@
+//! The core: one function for each operation, one transaction for each decision.
+
+mod admission;
+mod background;
+mod ingest;
+mod report;
+mod scan;
+mod status;
+
+use std::sync::Arc;
+
+pub use admission::{Admission, AdmissionRequest, Caller};
+use anyhow::Result;
+pub use background::Background;
+pub use report::{Report, ReportRequest, ReportRow};
+pub use scan::{Progress, ScanReport};
+pub use status::Status;
+
+use crate::config::{Config, Environment, Home, Loaded, Watched};
+use crate::model::{Time, Vendor};
+use crate::policy::{Quota, World};
+use crate::store::{Store, Tx};
+
+pub type Clock = Arc<dyn Fn() -> Time + Send + Sync>;
+
+/// What a governor is opened from. Each thread that needs one opens its own.
+#[derive(Clone)]
+pub struct Setting {
+    pub home: Home,
+    pub environment: Arc<Environment>,
+    pub clock: Clock,
+}
+
+impl Setting {
+    pub fn new(home: Home, environment: Environment) -> Setting {
+        Setting { home, environment: Arc::new(environment), clock: Arc::new(|| chrono::Utc::now().into()) }
+    }
+
+    pub fn now(&self) -> Time {
+        (self.clock)()
+    }
+}
+
+pub struct Governor {
+    pub setting: Setting,
+    store: Store,
+    config: std::cell::RefCell<Watched<Config>>,
+}
+
+/// One transaction, with the settings and the time that all of it goes by.
+#[derive(Clone, Copy)]
+struct Step<'a> {
+    tx: Tx<'a>,
+    config: &'a Config,
+    now: Time,
+}
+
+impl Governor {
+    pub fn open(setting: Setting) -> Result<Governor> {
+        let config = Watched::new(setting.home.config_file()).into();
+        Ok(Governor { store: Store::open(&setting.home)?, config, setting })
+    }
+
+    /// The user's settings as they are on disk now.
+    pub fn config(&self) -> Result<Arc<Loaded<Config>>> {
+        self.config.borrow_mut().current()
+    }
+
+    fn read<T>(&self, work: impl FnOnce(Step) -> Result<T>) -> Result<T> {
+        let config = &self.config()?.settings;
+        self.store.read(|tx| work(Step { tx, config, now: self.setting.now() }))
+    }
+
+    fn write<T>(&self, work: impl FnOnce(Step) -> Result<T>) -> Result<T> {
+        let config = &self.config()?.settings;
+        self.store.write(|tx| work(Step { tx, config, now: self.setting.now() }))
+    }
+}
+
+impl Step<'_> {
+    /// Asks about a vendor's quota as it stands now, and stores nothing.
+    fn view_quota<T>(self, vendor: Vendor, ask: impl FnOnce(&Quota, World) -> T) -> Result<T> {
+        let mut quota = self.tx.load_or_default(&quota_document(vendor))?;
+        self.with_world(vendor, &mut quota, |quota, world| ask(quota, world))
+    }
+
+    fn edit_quota<T>(self, vendor: Vendor, change: impl FnOnce(&mut Quota, World) -> T) -> Result<T> {
+        self.tx.edit(&quota_document(vendor), |quota| self.with_world(vendor, quota, change))
+    }
+
+    fn with_world<T>(self, vendor: Vendor, quota: &mut Quota, rules: impl FnOnce(&mut Quota, World) -> T) -> Result<T> {
+        self.tx.with_burn(vendor, self.now, |burn| {
+            let world = World { vendor, now: self.now, config: self.config, burn };
+            quota.advance(world);
+            rules(quota, world)
+        })
+    }
+}
+
+fn quota_document(vendor: Vendor) -> String {
+    format!("quota/{vendor}")
+}

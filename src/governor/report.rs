@@ -1,0 +1,88 @@
+//! What was spent.
+
+use anyhow::{Context, Result, ensure};
+use chrono::{Days, Local, NaiveDate, NaiveTime, TimeDelta};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Governor;
+use crate::model::*;
+use crate::store::{GroupBy, Totals};
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct ReportRequest {
+    pub by: GroupBy,
+    /// A local date (2027-01-31), an RFC 3339 time, or an age (5h, 7d)
+    pub since: Option<String>,
+    /// As since; a date includes its whole day
+    pub until: Option<String>,
+    /// Most rows, default 20
+    pub limit: Option<usize>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Report {
+    pub by: GroupBy,
+    /// Days in order; anything else by cost, dearest first.
+    pub rows: Vec<ReportRow>,
+    pub total: Totals,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct ReportRow {
+    pub key: String,
+    #[serde(flatten)]
+    pub totals: Totals,
+}
+
+impl Governor {
+    pub fn report(&self, request: &ReportRequest) -> Result<Report> {
+        self.read(|step| {
+            let bound =
+                |text: &Option<String>, days| text.as_deref().map(|text| parse_bound(text, days, step.now)).transpose();
+            let (since, until) =
+                (bound(&request.since, 0).context("since")?, bound(&request.until, 1).context("until")?);
+            ensure!(since.zip(until).is_none_or(|(since, until)| since < until), "since must be before until");
+
+            let (by, mut total) = (request.by, Totals::default());
+            let mut rows: Vec<_> =
+                step.tx.totals(by, since, until)?.into_iter().map(|(key, totals)| ReportRow { key, totals }).collect();
+            rows.iter().for_each(|row| total.add(&row.totals));
+            let mut notes = Vec::from_iter(step.scan_state()?.warning());
+            let extra = rows.len().saturating_sub(request.limit.unwrap_or(usize::MAX));
+            if by == GroupBy::Day {
+                rows.drain(..extra);
+            } else {
+                rows.sort_by_key(|row| std::cmp::Reverse(row.totals.cost_usd));
+                rows.truncate(rows.len() - extra);
+            }
+            notes.extend((extra > 0).then(|| format!("{extra} more rows are in the total only.")));
+            Ok(Report { by, rows, total, notes })
+        })
+    }
+}
+
+/// A date stands for the local midnight `days` after it begins.
+fn parse_bound(text: &str, days: u64, now: Time) -> Result<Time> {
+    let text = text.trim();
+    let midnight = || {
+        let date = ["%Y-%m-%d", "%Y%m%d"].iter().find_map(|format| NaiveDate::parse_from_str(text, format).ok())?;
+        let start = date.checked_add_days(Days::new(days))?.and_time(NaiveTime::MIN);
+        // Where daylight saving skips midnight, the day begins an hour later.
+        [start, start + TimeDelta::hours(1)]
+            .iter()
+            .find_map(|time| time.and_local_timezone(Local).earliest())
+            .map(Time::from)
+    };
+    let age = || text.parse::<Window>().ok().map(|age| now - age.length());
+    text.parse().ok().or_else(midnight).or_else(age).with_context(|| {
+        format!(
+            "cannot read {:?} as a time; use a date (2027-01-31), an RFC 3339 time, or an age (5h, 7d)",
+            clean(text, 60)
+        )
+    })
+}

@@ -1,0 +1,215 @@
+//! A scan: find the logs that changed, read them on every core, and store what they gained in batches.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::mpsc;
+use std::time::Duration;
+
+use anyhow::Result;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::ingest::Batch;
+use super::{Governor, Step};
+use crate::config::{LogRoot, ProjectFiles};
+use crate::logs::{self, Cursor, LogFile};
+use crate::model::*;
+use crate::store::{Lock, LogProblem};
+
+/// Requests in one transaction. It bounds a scan's memory, and how long other writers wait.
+const BATCH: usize = 32_768;
+const SCAN_LOCK: &str = "scan.lock";
+/// Past this, a scan goes ahead beside the one that holds the lock. That costs work, never a wrong count.
+const SCAN_LOCK_WAIT: Duration = Duration::from_secs(3);
+const SCAN_STATE: &str = "scan";
+/// Scans come within seconds of each reply, so the journal gets their sum at this interval.
+const JOURNAL_EVERY: Span = Span::minutes(5);
+
+/// Told the bytes that have been read, and the bytes to read in all.
+pub type Progress<'a> = &'a (dyn Fn(u64, u64) + Sync);
+
+#[derive(Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ScanReport {
+    pub files: usize,
+    pub files_read: usize,
+    pub new_requests: u64,
+    pub new_cost_usd: Money,
+    pub skipped_lines: u64,
+    pub problems: Vec<FileProblem>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct FileProblem {
+    pub path: String,
+    #[serde(flatten)]
+    pub problem: LogProblem,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct ScanState {
+    /// When every log was last known to be read. `None` until the first import ends.
+    pub finished_at: Option<Time>,
+    pub skipped_lines: u64,
+    pub unreadable_files: usize,
+    /// Client folders that some process's variables named. Codex hides those variables from its servers.
+    moved_homes: BTreeSet<(Vendor, PathBuf)>,
+    journalled_at: Time,
+    unjournalled: (u64, Money),
+}
+
+impl Step<'_> {
+    pub(super) fn scan_state(self) -> Result<ScanState> {
+        self.tx.load_or_default(SCAN_STATE)
+    }
+}
+
+impl ScanReport {
+    fn note(&mut self, path: &std::path::Path, problem: LogProblem) {
+        self.skipped_lines += problem.skipped_lines;
+        self.problems.push(FileProblem { path: clean(&path.to_string_lossy(), 4096), problem });
+    }
+
+    fn note_unreadable(&mut self, path: &std::path::Path, error: &std::io::Error) {
+        // A log may be archived or deleted between finding it and opening it.
+        if error.kind() != std::io::ErrorKind::NotFound {
+            self.note(path, LogProblem { skipped_lines: 0, problem: format!("cannot be read: {error}") });
+        }
+    }
+}
+
+impl Governor {
+    /// The folders to scan, with those that other processes have named.
+    pub(super) fn log_roots(&self) -> Result<Vec<LogRoot>> {
+        let environment = &self.setting.environment;
+        let mut known = self.store.read(|tx| tx.load_or_default::<ScanState>(SCAN_STATE))?.moved_homes;
+        let own = Vendor::ALL.into_iter().filter_map(|vendor| Some((vendor, environment.moved_client_home(vendor)?)));
+        for home in own.filter(|home| home.1.is_dir() && known.insert(home.clone())) {
+            self.store.write(|tx| {
+                tx.edit(SCAN_STATE, |state: &mut ScanState| {
+                    state.moved_homes.retain(|(_, folder)| folder.is_dir());
+                    Ok(state.moved_homes.insert(home))
+                })
+            })?;
+        }
+        let mut roots: BTreeSet<_> = environment.log_roots(&self.config()?.settings).into_iter().collect();
+        roots.extend(known.iter().flat_map(|(vendor, home)| LogRoot::under(*vendor, home)));
+        Ok(roots.into_iter().collect())
+    }
+
+    /// Reads whatever any log has gained.
+    pub fn scan(&self, progress: Progress) -> Result<ScanReport> {
+        let _one_scanner = Lock::wait(&self.setting.home, SCAN_LOCK, SCAN_LOCK_WAIT).ok();
+        if !self.read(|step| step.tx.prices_are_current(&step.config.prices))? {
+            self.write(|step| step.tx.reprice(&step.config.prices, step.now))?;
+        }
+        let (files, failures) = logs::discover(&self.log_roots()?);
+        let mut report = ScanReport { files: files.len(), ..ScanReport::default() };
+        failures.iter().for_each(|(folder, error)| report.note_unreadable(folder, error));
+
+        let mut known = self.store.read(|tx| tx.stamps())?;
+        let mut changed = Vec::new();
+        for file in files {
+            match known.remove(&file.key()) {
+                Some((stamp, None)) if stamp == file.stamp => {}
+                Some((stamp, Some(problem))) if stamp == file.stamp => report.note(&file.path, problem),
+                _ => changed.push(file),
+            }
+        }
+        self.import(changed, progress, &mut report)?;
+        report.problems.sort_by(|a, b| a.path.cmp(&b.path));
+        self.write(|step| {
+            known.keys().try_for_each(|gone| step.tx.forget_file(*gone))?;
+            step.tx.drop_old_detail(step.now)?;
+            step.finish_scan(&report, true)
+        })?;
+        Ok(report)
+    }
+
+    /// Reads only these logs.
+    pub(super) fn scan_files(&self, files: Vec<LogFile>) -> Result<()> {
+        let mut report = ScanReport::default();
+        self.import(files, &|_, _| {}, &mut report)?;
+        self.write(|step| step.finish_scan(&report, false))
+    }
+
+    fn import(&self, mut files: Vec<LogFile>, progress: Progress, report: &mut ScanReport) -> Result<()> {
+        // Oldest first, so that readings arrive roughly in order and an interrupted import has a clean edge.
+        files.sort_by_key(|file| file.stamp.modified_ns);
+        let cursors: Vec<Option<Cursor>> = self.store.read(|tx| files.iter().map(|file| tx.cursor(file)).collect())?;
+        let work: Vec<_> = files
+            .into_iter()
+            .zip(cursors)
+            .filter(|(file, cursor)| cursor.as_ref().is_none_or(|c| c.stamp != file.stamp))
+            .collect();
+        if work.is_empty() {
+            return Ok(());
+        }
+        let (config, now) = (self.config()?, self.setting.now());
+        let projects = &ProjectFiles::new(&config.settings);
+        let (mut done, total) = (0, work.iter().map(|(file, _)| file.stamp.size).sum());
+
+        std::thread::scope(|scope| {
+            let (sender, parts) = mpsc::sync_channel(256);
+            scope.spawn(move || {
+                // A send fails only when the store has, and then reading stops too.
+                work.into_iter().par_bridge().try_for_each(|(file, cursor)| {
+                    let path = file.path.clone();
+                    let mut overflow = |found| drop(sender.send(Ok(Batch { found, files: Vec::new() })));
+                    sender
+                        .send(Batch::read(file, cursor, projects, now, &mut overflow).map_err(|error| (path, error)))
+                        .ok()
+                })
+            });
+            let mut batch = Batch::default();
+            for part in parts {
+                match part {
+                    Ok(part) => {
+                        done += part.files.iter().map(|read| read.file.stamp.size).sum::<u64>();
+                        progress(done, total);
+                        batch.absorb(part);
+                    }
+                    Err((path, error)) => report.note_unreadable(&path, &error),
+                }
+                if batch.found.requests.len() + batch.files.len() >= BATCH {
+                    self.store_batch(std::mem::take(&mut batch), report)?;
+                }
+            }
+            self.store_batch(batch, report)
+        })
+    }
+
+    fn store_batch(&self, batch: Batch, report: &mut ScanReport) -> Result<()> {
+        report.files_read += batch.files.len();
+        for read in &batch.files {
+            if let Some(problem) = read.cursor.problem.clone() {
+                report.note(&read.file.path, LogProblem { skipped_lines: read.cursor.skipped_lines, problem });
+            }
+        }
+        let added = self.write(|step| step.ingest(batch))?;
+        report.new_requests += added.requests;
+        report.new_cost_usd += added.cost;
+        Ok(())
+    }
+}
+
+impl Step<'_> {
+    fn finish_scan(self, report: &ScanReport, full: bool) -> Result<()> {
+        self.tx.edit(SCAN_STATE, |state: &mut ScanState| {
+            if full {
+                state.skipped_lines = report.skipped_lines;
+                state.unreadable_files = report.problems.iter().filter(|file| file.problem.skipped_lines == 0).count();
+            }
+            state.finished_at = Some(self.now).filter(|_| full || state.finished_at.is_some());
+            let (requests, cost_usd) =
+                (state.unjournalled.0 + report.new_requests, state.unjournalled.1 + report.new_cost_usd);
+            state.unjournalled = (requests, cost_usd);
+            if state.unjournalled != Default::default() && (full || self.now - state.journalled_at >= JOURNAL_EVERY) {
+                self.tx.journal(self.now, &Event::Scan { requests, cost_usd, skipped_lines: state.skipped_lines })?;
+                (state.journalled_at, state.unjournalled) = (self.now, Default::default());
+            }
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,17 @@
+//! Decides what coding agents may spend.
+//!
+//! Imports point down this list: the fronts (`cli`, `mcp`) call `governor`, which joins the pure
+//! rules in `policy` to what `logs` read and `store` keeps.
+
+pub mod cli;
+pub mod mcp;
+
+pub mod governor;
+
+pub mod logs;
+pub mod policy;
+pub mod store;
+
+pub mod config;
+pub mod model;
+pub mod pricing;

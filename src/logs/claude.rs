@@ -1,0 +1,229 @@
+//! Claude Code transcripts: one line for each content block of a reply, each with the reply's usage.
+
+use std::io::{BufRead, BufReader, Read};
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::sink::{Owner, Response, project_path, prompt_texts, update};
+use super::{Format, Sink, finder, missing, parse};
+use crate::model::*;
+
+/// The lines that name the account and the credential are short.
+const LONGEST_HEADER: usize = 400;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Transcript {
+    owner: Owner,
+    /// Compaction logs its model one line before its usage.
+    side_call_model: String,
+}
+
+impl Format for Transcript {
+    fn start(path: &Path) -> Transcript {
+        let mut transcript = Transcript::default();
+        let session_folder = path.ancestors().find(|folder| folder.ends_with("subagents")).and_then(Path::parent);
+        let session = session_folder.and_then(Path::file_name).or(path.file_stem()).unwrap_or_default();
+        transcript.owner.session = session.to_string_lossy().into_owned();
+        // A subagent's file does not say who pays; the top of its parent's does.
+        if let Some(parent) = session_folder.and_then(|folder| std::fs::File::open(folder.with_extension("jsonl")).ok())
+        {
+            for line in BufReader::with_capacity(2048, parent.take(2048)).split(b'\n').map_while(Result::ok) {
+                transcript.header(&line);
+            }
+        }
+        transcript
+    }
+
+    fn line(&mut self, line: &[u8], sink: &mut Sink) -> serde_json::Result<()> {
+        // Inside a JSON string every quote is escaped, so these needles match only structure.
+        let has_usage = finder!(br#""usage""#).find(line).is_some();
+        if has_usage || (line.len() < 16_384 && finder!(br#""model_call""#).find(line).is_some()) {
+            return self.record(parse(line)?, sink);
+        }
+        if line.len() <= LONGEST_HEADER {
+            self.header(line);
+        }
+        self.prompt(line, sink);
+        Ok(())
+    }
+}
+
+impl Transcript {
+    fn header(&mut self, line: &[u8]) {
+        match parse(line) {
+            Ok(Header::SessionOwner { account }) => self.owner.account = account,
+            Ok(Header::ApiRequestRoute { credential }) => {
+                self.owner.billing = if credential == "login" { Billing::Subscription } else { Billing::ApiKey };
+            }
+            Err(_) => {}
+        }
+    }
+
+    fn prompt(&mut self, line: &[u8], sink: &mut Sink) {
+        let wanted = self.owner.project.is_none() || sink.story_pattern(self.owner.project.as_deref()).is_some();
+        if !wanted || finder!(br#""user""#).find(line).is_none() || finder!(br#""tool_result""#).find(line).is_some() {
+            return;
+        }
+        let Ok(Prompt { kind, cwd, is_meta: false, message }) = parse(line) else { return };
+        self.owner.project.get_or_insert_with(|| project_path(&cwd));
+        if let Some(pattern) = sink.story_pattern(self.owner.project.as_deref()).filter(|_| &*kind == "user") {
+            let story = prompt_texts(&message["content"]).find_map(|text| pattern.find(text));
+            self.owner.prompted_story = story.or(self.owner.prompted_story.take());
+        }
+    }
+
+    fn record(&mut self, record: Record, sink: &mut Sink) -> serde_json::Result<()> {
+        let (id, model, usage) = match (&*record.kind, &record.message, &record.attachment) {
+            ("assistant", Some(message), _) => {
+                (message.id.as_ref().or(record.request_id.as_ref()), message.model.as_deref(), message.usage.as_ref())
+            }
+            ("attachment", _, Some(Attachment { sent: Some(sent), .. })) => {
+                update(&mut self.side_call_model, sent.model.as_deref());
+                return Ok(());
+            }
+            ("attachment", _, Some(Attachment { came: Some(came), .. })) => {
+                (came.request_id.as_ref(), Some(self.side_call_model.as_str()), came.usage.as_ref())
+            }
+            _ => return Ok(()),
+        };
+        // A fork rewrites the session of the history it copies, but names the original.
+        update(&mut self.owner.session, record.request_session_id.as_deref().or(record.session_id.as_deref()));
+        update(&mut self.owner.branch, record.git_branch.as_deref());
+        if self.owner.project.is_none() {
+            self.owner.project = record.cwd.as_deref().map(project_path);
+        }
+        let (Some(usage), model) = (usage, model.unwrap_or_default()) else { return Ok(()) };
+        if model == "<synthetic>" {
+            return Ok(());
+        }
+        let id = id.or(record.uuid.as_ref()).ok_or_else(|| missing("id"))?;
+        let at = record.timestamp.ok_or_else(|| missing("timestamp"))?;
+        let copied =
+            record.request_session_id.is_some() && record.request_session_id.as_deref() != record.session_id.as_deref();
+        let main_thread = record.is_sidechain != Some(true);
+        sink.response(&self.owner, Response { id, at, model, usage: usage.normalised(), copied, main_thread });
+
+        // Advisor, compaction and fallback calls are left out of the top-level figures.
+        let iterations = usage.iterations.iter().flatten().enumerate();
+        for (index, call) in iterations.filter(|(_, call)| !usage.repeats(call, model)) {
+            let (id, model) = (&format!("{}#{index}", &**id), call.model.as_deref().unwrap_or(model));
+            sink.response(
+                &self.owner,
+                Response { id, at, model, usage: call.normalised(), copied, main_thread: false },
+            );
+        }
+        Ok(())
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "kebab-case")]
+enum Header {
+    SessionOwner {
+        #[serde(rename = "accountUuid")]
+        account: Option<AccountId>,
+    },
+    ApiRequestRoute {
+        credential: String,
+    },
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Prompt<'a> {
+    #[serde(rename = "type", borrow)]
+    kind: Text<'a>,
+    cwd: Text<'a>,
+    #[serde(default)]
+    is_meta: bool,
+    message: serde_json::Value,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Record<'a> {
+    #[serde(rename = "type", default, borrow)]
+    kind: Text<'a>,
+    timestamp: Option<Time>,
+    uuid: Option<Text<'a>>,
+    request_id: Option<Text<'a>>,
+    session_id: Option<Text<'a>>,
+    request_session_id: Option<Text<'a>>,
+    cwd: Option<Text<'a>>,
+    git_branch: Option<Text<'a>>,
+    is_sidechain: Option<bool>,
+    message: Option<Message<'a>>,
+    attachment: Option<Attachment<'a>>,
+}
+
+#[derive(Deserialize)]
+struct Attachment<'a> {
+    #[serde(borrow)]
+    sent: Option<Message<'a>>,
+    came: Option<Message<'a>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Message<'a> {
+    #[serde(borrow)]
+    id: Option<Text<'a>>,
+    request_id: Option<Text<'a>>,
+    model: Option<Text<'a>>,
+    usage: Option<WireUsage<'a>>,
+}
+
+#[derive(Deserialize)]
+struct WireUsage<'a> {
+    #[serde(rename = "type", borrow)]
+    kind: Option<Text<'a>>,
+    model: Option<Text<'a>>,
+    input_tokens: Option<Tokens>,
+    output_tokens: Option<Tokens>,
+    cache_read_input_tokens: Option<Tokens>,
+    cache_creation_input_tokens: Option<Tokens>,
+    cache_creation: Option<CacheCreation>,
+    server_tool_use: Option<ServerToolUse>,
+    speed: Option<Text<'a>>,
+    inference_geo: Option<Text<'a>>,
+    iterations: Option<Vec<WireUsage<'a>>>,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+struct CacheCreation {
+    ephemeral_5m_input_tokens: Option<Tokens>,
+    ephemeral_1h_input_tokens: Option<Tokens>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+struct ServerToolUse {
+    web_search_requests: Option<u16>,
+}
+
+impl WireUsage<'_> {
+    fn normalised(&self) -> Usage {
+        let split = self.cache_creation.unwrap_or_default();
+        let hour = split.ephemeral_1h_input_tokens.unwrap_or_default();
+        let unsplit = self.cache_creation_input_tokens.unwrap_or_default() - hour;
+        Usage {
+            input: self.input_tokens.unwrap_or_default(),
+            cache_read: self.cache_read_input_tokens.unwrap_or_default(),
+            cache_write_5m: split.ephemeral_5m_input_tokens.unwrap_or_default().max(unsplit),
+            cache_write_1h: hour,
+            output: self.output_tokens.unwrap_or_default(),
+            web_searches: self.server_tool_use.and_then(|tools| tools.web_search_requests).unwrap_or(0),
+            fast: self.speed.as_deref() == Some("fast"),
+            us_only: self.inference_geo.as_deref() == Some("us"),
+        }
+    }
+
+    /// Whether the top-level figures already hold this iteration. After a fallback they hold the last attempt.
+    fn repeats(&self, call: &WireUsage, model: &str) -> bool {
+        match call.kind.as_deref() {
+            None | Some("message") => call.model.as_deref().is_none_or(|own| own == model),
+            Some("advisor_message" | "compaction") => false,
+            Some(_) => (call.input_tokens, call.output_tokens) == (self.input_tokens, self.output_tokens),
+        }
+    }
+}

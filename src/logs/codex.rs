@@ -1,0 +1,267 @@
+//! Codex rollouts. Usage is in `token_usage_record` since 0.153, and in `token_count` before that.
+//!
+//! Forks, compactions and failed requests repeat old `token_count` lines under new timestamps, so such a line counts
+//! only when its figures are new, and its limits are a reading only when they came with a new response.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::sink::{Owner, Response, project_path, prompt_texts, update};
+use super::{Format, Sink, finder, missing, parse};
+use crate::model::*;
+
+/// A line names its type within this many bytes of its start.
+const HEAD: usize = 160;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Rollout {
+    owner: Owner,
+    model: String,
+    /// This file's own thread and when it began.
+    thread: Option<(String, Time)>,
+    /// The thread of the latest header, which in a fork is the one whose history was copied.
+    ancestor: String,
+    replaying: Replay,
+    has_records: bool,
+    /// When the response arrived whose limits are still to come. A slow tool delays them.
+    answered_at: Option<Time>,
+    last_count: String,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+enum Replay {
+    #[default]
+    No,
+    /// Copied history has begun, and no turn id has told where it ends.
+    Undated,
+    Yes,
+}
+
+impl Format for Rollout {
+    fn start(path: &Path) -> Rollout {
+        let session = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        Rollout { owner: Owner { session, ..Owner::default() }, ..Rollout::default() }
+    }
+
+    fn line(&mut self, line: &[u8], sink: &mut Sink) -> serde_json::Result<()> {
+        let head = &line[..line.len().min(HEAD)];
+        let has = |finder: &memchr::memmem::Finder| finder.find(head).is_some();
+        if has(finder!(br#""response_item""#)) || has(finder!(br#""user_message""#)) {
+            self.prompt(line, sink);
+            return Ok(());
+        }
+        if has(finder!(br#""item_completed""#)) || has(finder!(br#""compacted""#)) {
+            return Ok(());
+        }
+        let wanted =
+            has(finder!(br#""token_"#)) || has(finder!(br#""session_meta""#)) || has(finder!(br#""turn_context""#));
+        let record: Record = match parse(line) {
+            Ok(record) => record,
+            // Other kinds of line reuse these field names for other things.
+            Err(error) => return if wanted || !error.is_data() { Err(error) } else { Ok(()) },
+        };
+        let (at, payload) = (record.timestamp, record.payload);
+        match (&*record.kind, payload.kind.as_deref()) {
+            ("session_meta", _) => self.header(&payload, at),
+            ("turn_context", _) | ("event_msg", Some("task_started")) => self.turn(&payload),
+            ("token_usage_record", _) => {
+                let id = payload.response_id.as_deref().ok_or_else(|| missing("response_id"))?;
+                let usage = payload.usage.ok_or_else(|| missing("usage"))?;
+                self.respond(id, at, payload.model.as_deref(), usage, sink);
+                (self.has_records, self.answered_at) = (true, Some(at));
+            }
+            ("event_msg", Some("token_count")) => self.count(&payload, at, sink),
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+impl Rollout {
+    fn header(&mut self, meta: &Payload, at: Time) {
+        update(&mut self.ancestor, meta.id.as_deref());
+        if let Some((thread, _)) = &self.thread {
+            self.replaying = if *thread == self.ancestor { Replay::No } else { Replay::Undated };
+            return;
+        }
+        self.thread = Some((self.ancestor.clone(), at));
+        let parent =
+            meta.source.as_ref().and_then(|source| source["subagent"]["thread_spawn"]["parent_thread_id"].as_str());
+        let root = meta.session_id.as_deref().filter(|root| *root != self.ancestor);
+        update(&mut self.owner.session, root.or(parent).or(meta.id.as_deref()));
+        update(&mut self.owner.branch, meta.git.as_ref().and_then(|git| git["branch"].as_str()));
+        self.owner.project = meta.cwd.as_deref().map(project_path);
+        self.owner.account = meta.creator_account_id.as_deref().and_then(AccountId::new);
+        if meta.account_scoped.is_some() && self.owner.account.is_none() {
+            self.owner.billing = Billing::ApiKey;
+        }
+    }
+
+    fn turn(&mut self, turn: &Payload) {
+        update(&mut self.model, turn.model.as_deref());
+        // Both ids are UUIDv7, which begin with their time: a turn older than this thread is a copy.
+        let born = |id: &'_ str| id.get(..15).filter(|start| start.ends_with("-7")).map(str::to_owned);
+        let ages = turn.turn_id.as_deref().and_then(born).zip(self.thread.as_ref().and_then(|own| born(&own.0)));
+        if let Some((turn, thread)) = ages.filter(|_| self.replaying != Replay::No) {
+            self.replaying = if turn < thread { Replay::Yes } else { Replay::No };
+        }
+    }
+
+    fn is_replay(&self, at: Time) -> bool {
+        let just_opened = self.thread.as_ref().is_some_and(|(_, opened)| at - *opened < Span::seconds(2));
+        self.replaying == Replay::Yes || (self.replaying == Replay::Undated && just_opened)
+    }
+
+    fn prompt(&mut self, line: &[u8], sink: &mut Sink) {
+        let Some(pattern) = sink.story_pattern(self.owner.project.as_deref()) else { return };
+        let is_users = finder!(br#""user"#).find(&line[..line.len().min(2 * HEAD)]).is_some();
+        let Some(record) = is_users.then(|| parse::<serde_json::Value>(line).ok()).flatten() else { return };
+        let payload = &record["payload"];
+        let typed = prompt_texts(&payload["content"]).filter(|_| payload["role"] == "user");
+        // The client sends instructions and surroundings as user messages too, in tags or under a heading.
+        let mut texts = typed
+            .chain(payload["message"].as_str())
+            .filter(|text| !text.starts_with('<') && !text.starts_with("# AGENTS"));
+        self.owner.prompted_story = texts.find_map(|text| pattern.find(text)).or(self.owner.prompted_story.take());
+    }
+
+    fn respond(&self, id: &str, at: Time, model: Option<&str>, usage: WireUsage, sink: &mut Sink) {
+        let main_thread = self.thread.as_ref().is_none_or(|(thread, _)| *thread == self.owner.session);
+        let (model, copied) = (model.unwrap_or(&self.model), self.is_replay(at));
+        sink.response(&self.owner, Response { id, at, model, usage: usage.normalised(), copied, main_thread });
+    }
+
+    fn count(&mut self, count: &Payload, at: Time, sink: &mut Sink) {
+        if let Some(limits) = count.rate_limits.as_ref().filter(|_| self.owner.account.is_none()) {
+            // With no account to go by, limits without windows are the mark of an API key.
+            let metered = limits.windows(at).next().is_some() || limits.limit_id.as_deref() != Some("codex");
+            self.owner.billing = if metered { Billing::Subscription } else { Billing::ApiKey };
+        }
+        let usage = count.info.as_ref().and_then(|info| Some((info.last_token_usage?, info.total_token_usage)));
+        let Some((last, total)) = usage.filter(|(last, _)| last.normalised().total() > Tokens(0)) else { return };
+        if !self.has_records {
+            let id = format!("{}/{}/{}", self.ancestor, last.figures(), total.unwrap_or_default().figures());
+            if id != self.last_count {
+                self.respond(&id, at, None, last, sink);
+                (self.last_count, self.answered_at) = (id, Some(at));
+            }
+        }
+        if let Some((answered_at, limits)) = self.answered_at.take().zip(count.rate_limits.as_ref()) {
+            self.observe(limits, answered_at, at, sink);
+        }
+    }
+
+    fn observe(&self, limits: &RateLimits, answered_at: Time, logged_at: Time, sink: &mut Sink) {
+        for (window, used_pct, resets_at) in limits.windows(logged_at) {
+            if !self.is_replay(logged_at) && sink.is_current(window, answered_at, resets_at) {
+                let account = self.owner.account.clone();
+                let reading = Reading { used_pct, resets_at, at: answered_at, source: Source::CodexLog, account };
+                let (limit, plan) =
+                    (limits.model_limit(&self.model), limits.plan_type.as_deref().map(|plan| clean(plan, 40)));
+                sink.observation(Observation { vendor: Vendor::Openai, limit, window, plan, reading });
+            }
+        }
+    }
+}
+
+#[derive(Deserialize)]
+struct Record<'a> {
+    timestamp: Time,
+    #[serde(rename = "type", borrow)]
+    kind: Text<'a>,
+    payload: Payload<'a>,
+}
+
+/// The fields of every kind of payload that matters.
+#[derive(Deserialize)]
+struct Payload<'a> {
+    #[serde(rename = "type", borrow)]
+    kind: Option<Text<'a>>,
+    id: Option<Text<'a>>,
+    session_id: Option<Text<'a>>,
+    cwd: Option<Text<'a>>,
+    git: Option<serde_json::Value>,
+    source: Option<serde_json::Value>,
+    account_scoped: Option<bool>,
+    creator_account_id: Option<Text<'a>>,
+    turn_id: Option<Text<'a>>,
+    model: Option<Text<'a>>,
+    response_id: Option<Text<'a>>,
+    usage: Option<WireUsage>,
+    info: Option<Info>,
+    rate_limits: Option<RateLimits<'a>>,
+}
+
+#[derive(Deserialize)]
+struct Info {
+    last_token_usage: Option<WireUsage>,
+    total_token_usage: Option<WireUsage>,
+}
+
+/// Cached and written tokens are inside input, and reasoning is inside output.
+#[derive(Clone, Copy, Default, Deserialize)]
+struct WireUsage {
+    input_tokens: Option<Tokens>,
+    cached_input_tokens: Option<Tokens>,
+    cache_write_input_tokens: Option<Tokens>,
+    output_tokens: Option<Tokens>,
+}
+
+impl WireUsage {
+    fn normalised(self) -> Usage {
+        let prompt = self.input_tokens.unwrap_or_default();
+        let cache_read = self.cached_input_tokens.unwrap_or_default().min(prompt);
+        let cache_write_5m = self.cache_write_input_tokens.unwrap_or_default().min(prompt - cache_read);
+        let (input, output) = (prompt - cache_read - cache_write_5m, self.output_tokens.unwrap_or_default());
+        Usage { input, cache_read, cache_write_5m, output, ..Usage::default() }
+    }
+
+    /// Without cache writes, which a migration adds to lines that had none.
+    fn figures(self) -> String {
+        let usage = self.normalised();
+        format!("{}-{}-{}", usage.prompt().0, usage.cache_read.0, usage.output.0)
+    }
+}
+
+#[derive(Deserialize)]
+struct RateLimits<'a> {
+    #[serde(borrow)]
+    limit_id: Option<Text<'a>>,
+    limit_name: Option<Text<'a>>,
+    plan_type: Option<Text<'a>>,
+    primary: Option<WireWindow>,
+    secondary: Option<WireWindow>,
+    // The flat shape of 0.40.
+    primary_used_percent: Option<f64>,
+    primary_window_minutes: Option<f64>,
+    secondary_used_percent: Option<f64>,
+    secondary_window_minutes: Option<f64>,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+struct WireWindow {
+    used_percent: Option<f64>,
+    window_minutes: Option<f64>,
+    resets_at: Option<f64>,
+    resets_in_seconds: Option<f64>,
+}
+
+impl RateLimits<'_> {
+    fn windows(&self, at: Time) -> impl Iterator<Item = (Window, Percent, Option<Time>)> + use<> {
+        let flat = |used_percent, window_minutes| WireWindow { used_percent, window_minutes, ..WireWindow::default() };
+        let primary = self.primary.unwrap_or(flat(self.primary_used_percent, self.primary_window_minutes));
+        let secondary = self.secondary.unwrap_or(flat(self.secondary_used_percent, self.secondary_window_minutes));
+        [primary, secondary].into_iter().filter_map(move |wire| {
+            let relative = wire.resets_in_seconds.map(|seconds| at + Span::SECOND * seconds);
+            let resets_at = wire.resets_at.and_then(Time::from_unix_seconds).or(relative);
+            Some((Window::from_minutes(wire.window_minutes?)?, Percent::reported(wire.used_percent?)?, resets_at))
+        })
+    }
+
+    /// A limit that names no model is taken to bind the one whose response carried it.
+    fn model_limit(&self, model: &str) -> Option<ModelLimit> {
+        let id = self.limit_id.as_deref().filter(|id| *id != "codex")?;
+        Some(ModelLimit::new(id, self.limit_name.as_deref().unwrap_or(model)))
+    }
+}

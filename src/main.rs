@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    usage_governor::cli::main()
+}

@@ -1,0 +1,61 @@
+//! The MCP front: it parses a call, hands it to the governor, and presents the answer.
+
+mod caller;
+mod handler;
+mod resources;
+mod schema;
+mod stdio;
+mod tools;
+
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use anyhow::Result;
+pub use stdio::serve_stdio;
+
+use crate::governor::{Background, Governor, Setting};
+
+/// The longest that a call waits for a new server's first scan.
+const FIRST_SCAN_WAIT: Duration = Duration::from_millis(300);
+
+/// One connection's server.
+#[derive(Clone)]
+pub struct Server {
+    core: Arc<Core>,
+    subscriptions: Arc<resources::Subscriptions>,
+}
+
+/// What the connections of one process share.
+struct Core {
+    setting: Setting,
+    background: Mutex<Option<Background>>,
+    /// Opened on first use, so that a broken store is an error in each answer and not the end of the server.
+    governor: Mutex<Option<Governor>>,
+}
+
+impl Server {
+    pub fn start(setting: Setting) -> Server {
+        let background = Mutex::new(Some(Background::start(setting.clone())));
+        Server {
+            core: Arc::new(Core { setting, background, governor: Mutex::default() }),
+            subscriptions: Arc::default(),
+        }
+    }
+
+    /// Runs `work` off the protocol's thread, since it may wait for another process's transaction.
+    async fn ask<T: Send + 'static>(&self, work: impl FnOnce(&Governor) -> Result<T> + Send + 'static) -> Result<T> {
+        let core = self.core.clone();
+        tokio::task::spawn_blocking(move || {
+            let mut slot = core.governor.lock().unwrap_or_else(PoisonError::into_inner);
+            let governor = match &mut *slot {
+                Some(governor) => governor,
+                None => slot.insert(Governor::open(core.setting.clone())?),
+            };
+            if let Some(background) = core.background.lock().unwrap_or_else(PoisonError::into_inner).take() {
+                background.await_first_scan(FIRST_SCAN_WAIT);
+            }
+            work(governor)
+        })
+        .await?
+    }
+}

@@ -1,0 +1,127 @@
+//! The resources, and telling subscribers when one changes.
+
+use std::collections::HashMap;
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use anyhow::Result;
+use rmcp::ErrorData;
+use rmcp::model::{ReadResourceResult, Resource, ResourceContents};
+use serde_json::{Value, to_value};
+use tokio_util::sync::CancellationToken;
+
+use super::Server;
+use crate::governor::{Caller, Governor};
+use crate::model::clean;
+
+const STATUS: &str = "governor://status";
+const CONFIG: &str = "governor://config";
+const JSON: &str = "application/json";
+/// Other processes change the store, and time alone changes a tier, so subscribed resources are polled.
+const POLL_EVERY: Duration = Duration::from_secs(1);
+
+pub fn list() -> Vec<Resource> {
+    let resource = |uri: &str, about: &str| {
+        Resource::new(uri, uri.trim_start_matches("governor://")).with_description(about).with_mime_type(JSON)
+    };
+    vec![
+        resource(STATUS, "Every window's use and tier. Subscribable."),
+        resource(CONFIG, "The settings in force, without secrets."),
+    ]
+}
+
+fn contents(governor: &Governor, uri: &str) -> Result<Option<Value>> {
+    Ok(Some(match uri {
+        STATUS => to_value(governor.status(&Caller::default(), None)?)?,
+        CONFIG => to_value(&governor.config()?.settings)?,
+        _ => return Ok(None),
+    }))
+}
+
+/// One connection's subscriptions.
+#[derive(Default)]
+pub struct Subscriptions {
+    pub closed: CancellationToken,
+    by_uri: Mutex<HashMap<String, tokio_util::sync::DropGuard>>,
+}
+
+impl Subscriptions {
+    /// The token is cancelled when the subscription is replaced or removed, or the connection ends.
+    pub fn add(&self, uri: &str) -> CancellationToken {
+        let ended = self.closed.child_token();
+        self.by_uri.lock().unwrap_or_else(PoisonError::into_inner).insert(uri.into(), ended.clone().drop_guard());
+        ended
+    }
+
+    pub fn remove(&self, uri: &str) {
+        self.by_uri.lock().unwrap_or_else(PoisonError::into_inner).remove(uri);
+    }
+}
+
+/// Notices changes in some resources.
+pub struct Watcher {
+    server: Server,
+    seen: Vec<(String, Option<Value>)>,
+}
+
+impl Watcher {
+    pub async fn start(server: &Server, uris: Vec<String>) -> Watcher {
+        // A watcher must not keep its connection's subscriptions alive.
+        let server = Server { core: server.core.clone(), subscriptions: Default::default() };
+        let mut watcher = Watcher { server, seen: uris.into_iter().map(|uri| (uri, None)).collect() };
+        watcher.changed().await;
+        watcher
+    }
+
+    pub async fn next_changes(&mut self) -> Vec<String> {
+        tokio::time::sleep(POLL_EVERY).await;
+        self.changed().await
+    }
+
+    async fn changed(&mut self) -> Vec<String> {
+        let mut changed = Vec::new();
+        for (uri, seen) in &mut self.seen {
+            let current = self.server.contents(uri).await.ok().flatten().map(without_clock);
+            if std::mem::replace(seen, current) != *seen {
+                changed.push(uri.clone());
+            }
+        }
+        changed
+    }
+}
+
+/// Leaves out what changes with the clock alone.
+fn without_clock(mut value: Value) -> Value {
+    match &mut value {
+        Value::Object(fields) => {
+            fields.retain(|key, _| !["advice", "scannedAt", "runsOutAt", "retryAt"].contains(&key.as_str()));
+            fields.values_mut().for_each(|field| *field = without_clock(field.take()));
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| *item = without_clock(item.take())),
+        _ => {}
+    }
+    value
+}
+
+impl Server {
+    async fn contents(&self, uri: &str) -> Result<Option<Value>> {
+        let uri = uri.to_owned();
+        self.ask(move |governor| contents(governor, &uri)).await
+    }
+
+    pub(super) async fn read(&self, uri: &str) -> Result<ReadResourceResult, ErrorData> {
+        match self.contents(uri).await {
+            Ok(Some(value)) => {
+                Ok(ReadResourceResult::new(vec![ResourceContents::text(value.to_string(), uri).with_mime_type(JSON)]))
+            }
+            Ok(None) => {
+                let uri = clean(uri, 200);
+                Err(ErrorData::resource_not_found(
+                    format!("no resource {uri}; resources/list names them"),
+                    Some(serde_json::json!({ "uri": uri })),
+                ))
+            }
+            Err(error) => Err(ErrorData::internal_error(format!("{error:#}"), None)),
+        }
+    }
+}

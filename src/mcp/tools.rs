@@ -1,0 +1,112 @@
+//! The tools. Every byte of a description or a result lands in an agent's context.
+
+use anyhow::{Result, anyhow};
+use rmcp::model::{CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Tool, ToolAnnotations};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer};
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::{Server, caller, schema};
+use crate::governor::*;
+use crate::model::{Vendor, clean};
+
+const REPORT_ROWS: usize = 20;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct OneVendor {
+    /// anthropic, openai, google or xai; default all
+    vendor: Option<Vendor>,
+}
+
+pub fn list() -> Vec<Tool> {
+    let reads = || ToolAnnotations::new().read_only(true).open_world(false);
+    vec![
+        tool::<OneVendor, Status>(
+            "get_budget_status",
+            "Quota and budget left in each window, with a tier (GREEN, YELLOW, RED, UNKNOWN) and advice.",
+            reads(),
+        ),
+        tool::<AdmissionRequest, Admission>(
+            "check_admission",
+            "Ask before starting a task or subagents. Needs no arguments. On block, save your work, stop, and tell your person why.",
+            reads(),
+        ),
+        tool::<ReportRequest, Report>(
+            "get_usage_report",
+            "Tokens and cost at API list prices, from local agent logs.",
+            reads(),
+        ),
+    ]
+}
+
+fn tool<In: JsonSchema, Out: JsonSchema>(
+    name: &'static str,
+    description: &'static str,
+    annotations: ToolAnnotations,
+) -> Tool {
+    Tool::new(name, description, schema::input::<In>())
+        .with_raw_output_schema(schema::output::<Out>())
+        .with_annotations(annotations)
+}
+
+impl Server {
+    pub(super) async fn call(
+        &self,
+        call: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let caller = caller::identify(&context, &self.core.setting.environment);
+        let outcome = match &*call.name {
+            "get_budget_status" => {
+                self.run(call, move |governor, only: OneVendor| governor.status(&caller, only.vendor)).await
+            }
+            "check_admission" => {
+                self.run(call, move |governor, request| governor.check_admission(&caller, &request)).await
+            }
+            "get_usage_report" => {
+                self.run(call, |governor, request: ReportRequest| {
+                    governor.report(&ReportRequest { limit: request.limit.or(Some(REPORT_ROWS)), ..request })
+                })
+                .await
+            }
+            other => {
+                return Err(ErrorData::invalid_params(
+                    format!("unknown tool {:?}; tools/list names them", clean(other, 60)),
+                    None,
+                ));
+            }
+        };
+        Ok(outcome.unwrap_or_else(|error| {
+            CallToolResult::error(vec![ContentBlock::text(clean(&format!("{error:#}"), 1000))]).into()
+        }))
+    }
+
+    async fn run<In: DeserializeOwned + Send + 'static, Out: Serialize + Send + 'static>(
+        &self,
+        call: CallToolRequestParams,
+        work: impl FnOnce(&Governor, In) -> Result<Out> + Send + 'static,
+    ) -> Result<CallToolResponse> {
+        let input = arguments(&call)?;
+        answer(&self.ask(|governor| work(governor, input)).await?)
+    }
+}
+
+pub(super) fn arguments<In: DeserializeOwned>(call: &CallToolRequestParams) -> Result<In> {
+    // Models fill optional fields with nulls and empty strings.
+    let given = call.arguments.iter().flatten().filter(|(_, value)| !value.is_null() && value.as_str() != Some(""));
+    let given = serde_json::Value::Object(given.map(|(key, value)| (key.clone(), value.clone())).collect());
+    serde_path_to_error::deserialize(given).map_err(|error| match error.path().iter().next() {
+        Some(_) => anyhow!("bad argument `{}`: {}", error.path(), error.inner()),
+        None => anyhow!("bad arguments: {}", error.inner()),
+    })
+}
+
+/// Some clients show the model only the structured result, and others only its text.
+pub(super) fn answer(result: &impl Serialize) -> Result<CallToolResponse> {
+    let mut answer = CallToolResult::success(vec![ContentBlock::text(serde_json::to_string(result)?)]);
+    answer.structured_content = Some(serde_json::to_value(result)?);
+    Ok(answer.into())
+}

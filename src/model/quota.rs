@@ -1,0 +1,116 @@
+//! What vendors say about their limits.
+
+use std::fmt;
+use std::str::FromStr;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{AccountId, Percent, Span, Time, Vendor};
+
+/// A quota window, known by its length in minutes and never by the slot it was reported in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Window(u32);
+
+impl Window {
+    pub const FIVE_HOURS: Window = Window(300);
+    pub const WEEKLY: Window = Window(10_080);
+
+    /// Up to a year. Some Codex versions report a window one minute short.
+    pub fn from_minutes(minutes: f64) -> Option<Window> {
+        let whole = if minutes < 120.0 { minutes.round() } else { (minutes / 10.0).round() * 10.0 };
+        (1.0..=527_040.0).contains(&whole).then_some(Window(whole as u32))
+    }
+
+    pub fn length(self) -> Span {
+        Span::minutes(self.0.into())
+    }
+}
+
+impl fmt::Display for Window {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            10_080 => f.write_str("weekly"),
+            minutes if minutes % 1440 == 0 => write!(f, "{}d", minutes / 1440),
+            minutes if minutes % 60 == 0 => write!(f, "{}h", minutes / 60),
+            minutes => write!(f, "{minutes}m"),
+        }
+    }
+}
+
+impl FromStr for Window {
+    type Err = &'static str;
+    fn from_str(text: &str) -> Result<Window, Self::Err> {
+        let text = text.trim().to_ascii_lowercase().replace("weekly", "7d");
+        let minutes = |(unit, each): (char, f64)| Some(text.strip_suffix(unit)?.parse::<f64>().ok()? * each);
+        let window = [('m', 1.0), ('h', 60.0), ('d', 1440.0)].into_iter().find_map(minutes);
+        window.and_then(Window::from_minutes).ok_or("expected a window such as 5h or weekly")
+    }
+}
+
+super::as_json_string!(Window, { "type": "string" });
+
+/// A limit that binds only some models. A series without one is the vendor's main limit.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ModelLimit {
+    pub id: String,
+    /// Lower-case text that the names of the bound models contain.
+    pub models: String,
+}
+
+impl ModelLimit {
+    pub fn new(id: &str, models: &str) -> ModelLimit {
+        let word = |text: &str| {
+            let plain =
+                text.trim().chars().take(60).map(|c| if c.is_ascii_alphanumeric() || c == '.' { c } else { '-' });
+            plain.collect::<String>().to_ascii_lowercase()
+        };
+        ModelLimit { id: word(id), models: word(models) }
+    }
+
+    pub fn binds(&self, model: &str) -> bool {
+        model.to_ascii_lowercase().contains(&self.models)
+    }
+}
+
+/// One reading of one window.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Reading {
+    pub used_pct: Percent,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resets_at: Option<Time>,
+    /// When the vendor said it, which may be long before it was read.
+    pub at: Time,
+    pub source: Source,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub account: Option<AccountId>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Observation {
+    pub vendor: Vendor,
+    pub limit: Option<ModelLimit>,
+    pub window: Window,
+    pub plan: Option<String>,
+    pub reading: Reading,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Source {
+    CodexLog,
+}
+
+/// From best to worst.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum Tier {
+    #[default]
+    Green,
+    Unknown,
+    Yellow,
+    Red,
+}
+
+super::display_as_json!(Source, Tier);

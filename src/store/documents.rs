@@ -1,0 +1,40 @@
+//! Small states, each kept whole as JSON under a name.
+
+use anyhow::Result;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::Tx;
+use super::columns::Json;
+
+impl Tx<'_> {
+    pub fn load<T: DeserializeOwned>(self, name: &str) -> Result<Option<T>> {
+        self.row("SELECT body FROM documents WHERE name = ?", [name], |row| row.get(0).map(|Json(body)| body))
+    }
+
+    pub fn load_or_default<T: DeserializeOwned + Default>(self, name: &str) -> Result<T> {
+        Ok(self.load(name)?.unwrap_or_default())
+    }
+
+    pub fn save<T: Serialize>(self, name: &str, body: &T) -> Result<()> {
+        self.execute("REPLACE INTO documents VALUES (?, ?)", (name, Json(body))).map(drop)
+    }
+
+    /// Changes a document, and writes it only if it changed.
+    pub fn edit<T, R>(self, name: &str, change: impl FnOnce(&mut T) -> Result<R>) -> Result<R>
+    where
+        T: Serialize + DeserializeOwned + Default + Clone + PartialEq,
+    {
+        let before: T = self.load_or_default(name)?;
+        let mut after = before.clone();
+        let answer = change(&mut after)?;
+        if after != before {
+            self.save(name, &after)?;
+        }
+        Ok(answer)
+    }
+
+    pub fn forget_all(self, prefix: &str) -> Result<()> {
+        self.execute("DELETE FROM documents WHERE name >= ?1 AND name < ?1 || char(127)", [prefix]).map(drop)
+    }
+}

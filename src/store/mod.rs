@@ -1,0 +1,126 @@
+//! The SQLite file that every process of one user shares.
+
+mod burn;
+mod columns;
+mod documents;
+mod files;
+mod journal;
+mod ledger;
+mod lock;
+mod origins;
+mod prices;
+mod report;
+mod schema;
+mod sessions;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+pub use files::LogProblem;
+pub use ledger::{Added, Spending};
+pub use lock::Lock;
+pub use report::{GroupBy, Totals};
+use rusqlite::config::DbConfig;
+use rusqlite::{Connection, ErrorCode, Params, Row};
+pub use sessions::Activity;
+
+use crate::config::Home;
+
+const FILE: &str = "governor.db";
+const LOCK_WAIT: Duration = Duration::from_secs(5);
+/// A hook opens the store anew each time, and its first read costs in proportion to the log's length.
+const CHECKPOINT_PAGES: u32 = 128;
+
+pub struct Store {
+    connection: Connection,
+    path: PathBuf,
+}
+
+/// An open transaction. Every query is a method of it.
+#[derive(Clone, Copy)]
+pub struct Tx<'a> {
+    connection: &'a Connection,
+}
+
+impl Store {
+    pub fn open(home: &Home) -> Result<Store> {
+        let path = home.file(FILE);
+        if !path.exists() {
+            // SQLite gives its side files the permissions of this one.
+            home.create()?;
+            home.open(FILE)?;
+        }
+        let connect = || -> Result<Connection> {
+            let connection = Connection::open(&path)?;
+            connection.busy_timeout(LOCK_WAIT)?;
+            connection.set_prepared_statement_cache_capacity(64);
+            // Otherwise the last process to close would sync the disk, and that is usually a hook.
+            connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+            schema::migrate(&connection, home)?;
+            connection.execute_batch(&format!(
+                "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = {CHECKPOINT_PAGES}; PRAGMA journal_size_limit = 1048576"
+            ))?;
+            Ok(connection)
+        };
+        let connection = connect().map_err(|error| explain(error, &path))?;
+        Ok(Store { connection, path })
+    }
+
+    /// Runs `work` on one consistent view. It never waits for a writer.
+    pub fn read<T>(&self, work: impl FnOnce(Tx) -> Result<T>) -> Result<T> {
+        self.transaction("BEGIN", work)
+    }
+
+    /// Runs `work` as the only writer. All of it is stored, or none.
+    pub fn write<T>(&self, work: impl FnOnce(Tx) -> Result<T>) -> Result<T> {
+        self.transaction("BEGIN IMMEDIATE", work)
+    }
+
+    fn transaction<T>(&self, begin: &str, work: impl FnOnce(Tx) -> Result<T>) -> Result<T> {
+        let tx = Tx { connection: &self.connection };
+        let roll_back = || self.connection.is_autocommit() || tx.execute("ROLLBACK", []).is_ok();
+        // A panic in earlier work may have left its transaction open.
+        roll_back();
+        let outcome =
+            tx.execute(begin, []).and_then(|_| work(tx)).and_then(|value| tx.execute("COMMIT", []).map(|_| value));
+        roll_back();
+        outcome.map_err(|error| explain(error, &self.path))
+    }
+}
+
+impl Tx<'_> {
+    fn execute(self, sql: &str, params: impl Params) -> Result<usize> {
+        Ok(self.connection.prepare_cached(sql)?.execute(params)?)
+    }
+
+    fn rows<T>(self, sql: &str, params: impl Params, row: impl FnMut(&Row) -> rusqlite::Result<T>) -> Result<Vec<T>> {
+        Ok(self.connection.prepare_cached(sql)?.query_map(params, row)?.collect::<Result<_, _>>()?)
+    }
+
+    fn row<T>(
+        self,
+        sql: &str,
+        params: impl Params,
+        row: impl FnOnce(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Option<T>> {
+        Ok(rusqlite::OptionalExtension::optional(self.connection.prepare_cached(sql)?.query_row(params, row))?)
+    }
+}
+
+/// Names the file and the fix for the failures that a machine causes.
+fn explain(error: anyhow::Error, path: &std::path::Path) -> anyhow::Error {
+    let Some(cause) = error.downcast_ref::<rusqlite::Error>() else { return error };
+    let what = match cause.sqlite_error_code() {
+        Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
+            "is locked by another usage-governor process; resume or end that process"
+        }
+        Some(ErrorCode::DiskFull) => "cannot grow, because the disk is full; free some space",
+        Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {
+            "cannot be written; check the permissions of it and its folder"
+        }
+        Some(ErrorCode::SystemIoFailure) => "cannot be read or written; check the disk and its free space",
+        _ => "is damaged; move it aside, and the next scan rebuilds the ledger from the logs",
+    };
+    anyhow!("the store {} {what} ({cause})", path.display())
+}

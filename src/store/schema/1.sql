@@ -1,0 +1,31 @@
+-- Times are Unix milliseconds and money is micro-dollars. Hashed ids are XXH3.
+
+-- Small states, as JSON by name.
+CREATE TABLE documents (name TEXT PRIMARY KEY, body TEXT NOT NULL) WITHOUT ROWID;
+
+CREATE TABLE journal (id INTEGER PRIMARY KEY, at INTEGER NOT NULL, body TEXT NOT NULL);
+
+-- How far each log has been read, by the hash of its path.
+CREATE TABLE files (id INTEGER PRIMARY KEY, size INTEGER, modified INTEGER, offset INTEGER, seal INTEGER,
+  skipped INTEGER, problem TEXT, parser TEXT);
+
+-- The ledger, by the hash of the vendor's id for the response.
+CREATE TABLE requests (id INTEGER PRIMARY KEY, at INTEGER, origin INTEGER, input INTEGER, cache_read INTEGER,
+  cache_write_5m INTEGER, cache_write_1h INTEGER, output INTEGER, searches INTEGER, flags INTEGER, cost INTEGER);
+
+CREATE TABLE pools (id INTEGER PRIMARY KEY, vendor TEXT, account TEXT, api_key INTEGER, model TEXT);
+
+-- Who a request is charged to. `cost` is the sum of its requests.
+CREATE TABLE origins (id INTEGER PRIMARY KEY, session TEXT, pool INTEGER, project TEXT, story TEXT, cost INTEGER);
+CREATE INDEX origins_by_session ON origins (session);
+
+-- Sums of the ledger for reports. Every time zone's midnight is on a quarter of an hour.
+CREATE TABLE quarters (origin INTEGER, at INTEGER, requests INTEGER, input INTEGER, cache_read INTEGER,
+  cache_write INTEGER, output INTEGER, cost INTEGER, estimated INTEGER, PRIMARY KEY (origin, at)) WITHOUT ROWID;
+
+-- Sums of the ledger for gauges, in buckets of several widths.
+CREATE TABLE burn (vendor INTEGER, width INTEGER, at INTEGER, pool INTEGER, cost INTEGER,
+  PRIMARY KEY (vendor, width, at, pool)) WITHOUT ROWID;
+
+-- The newest request of each session's own thread.
+CREATE TABLE activity (session TEXT PRIMARY KEY, at INTEGER, context INTEGER, origin INTEGER, log TEXT) WITHOUT ROWID;
