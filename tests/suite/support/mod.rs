@@ -1,0 +1,27 @@
+//! What the tests share. Nothing here sees the real home, environment or clients.
+
+mod client;
+pub mod logs;
+mod machine;
+
+use std::time::{Duration, Instant};
+
+pub use client::{Client, Revision};
+pub use machine::{Machine, TestClock};
+use usage_governor::model::Time;
+
+pub fn now() -> Time {
+    chrono::Utc::now().into()
+}
+
+/// Polls until `probe` gives a value. The limit is generous, since it only ends a test that has failed.
+pub fn eventually<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
+    let start = Instant::now();
+    loop {
+        if let Some(value) = probe() {
+            return value;
+        }
+        assert!(start.elapsed() < Duration::from_secs(60), "never saw that {what}");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
