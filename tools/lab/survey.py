@@ -8,10 +8,12 @@ from lab.job import CheckError, require
 
 # A value for each tool argument and URI variable, by name. One with an `enum` needs no entry.
 ARGUMENTS: Json = {
+    "sessionId": "made-up-session",
     "vendor": "anthropic",
     "model": "claude-sonnet-4-6",
     "since": "2020-01-01",
     "until": "2100-01-01",
+    "limit": 5,
 }
 
 
