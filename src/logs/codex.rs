@@ -23,6 +23,8 @@ pub struct Rollout {
     /// The thread of the latest header, which in a fork is the one whose history was copied.
     ancestor: String,
     replaying: Replay,
+    /// The client is new enough to write records.
+    writes_records: bool,
     has_records: bool,
     /// When the response arrived whose limits are still to come. A slow tool delays them.
     answered_at: Option<Time>,
@@ -86,6 +88,8 @@ impl Rollout {
             return;
         }
         self.thread = Some((self.ancestor.clone(), at));
+        let mut version = meta.cli_version.iter().flat_map(|version| version.split('.')).map(str::parse::<u32>);
+        self.writes_records = (version.next().and_then(Result::ok), version.next().and_then(Result::ok)) >= (Some(0), Some(153));
         let parent =
             meta.source.as_ref().and_then(|source| source["subagent"]["thread_spawn"]["parent_thread_id"].as_str());
         let root = meta.session_id.as_deref().filter(|root| *root != self.ancestor);
@@ -140,7 +144,8 @@ impl Rollout {
         }
         let usage = count.info.as_ref().and_then(|info| Some((info.last_token_usage?, info.total_token_usage)));
         let Some((last, total)) = usage.filter(|(last, _)| last.normalised().total() > Tokens(0)) else { return };
-        if !self.has_records {
+        // A subagent's copy of its parent's history has the counts without the records that they were counted by.
+        if !(self.has_records || self.writes_records && self.is_replay(at)) {
             let id = format!("{}/{}/{}", self.ancestor, last.figures(), total.unwrap_or_default().figures());
             if id != self.last_count {
                 self.respond(&id, at, None, last, sink);
@@ -180,6 +185,7 @@ struct Payload<'a> {
     kind: Option<Text<'a>>,
     id: Option<Text<'a>>,
     session_id: Option<Text<'a>>,
+    cli_version: Option<Text<'a>>,
     cwd: Option<Text<'a>>,
     git: Option<serde_json::Value>,
     source: Option<serde_json::Value>,
