@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::config::{ProjectFiles, StoryPattern};
 use crate::model::*;
@@ -70,7 +70,8 @@ impl<'a> Sink<'a> {
         if usage.total() == Tokens(0) {
             return;
         }
-        let key = xxh3_64_with_seed(id.as_bytes(), self.vendor as u64) as i64;
+        // The vendor is not the seed: neighbouring seeds give neighbouring short ids the same hash.
+        let key = xxh3_64(id.as_bytes()) as i64 ^ self.vendor as i64;
         let request = Request { key, at, origin: self.origin(owner, model), usage, copied, main_thread };
         match self.found.requests.last_mut() {
             Some(last) if last.key == key && last.rank() >= request.rank() => {}
