@@ -1,7 +1,7 @@
 //! The work that one server does for all: keeping the ledger up with the logs.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
@@ -96,6 +96,8 @@ fn existing(roots: &[LogRoot]) -> Vec<LogRoot> {
 
 struct Watch {
     roots: Vec<LogRoot>,
+    /// Each root with its links resolved. These are watched, since macOS reports real paths whatever it was given.
+    real_paths: Vec<PathBuf>,
     watcher: Option<notify::RecommendedWatcher>,
     /// `None` where single files will not tell the whole story.
     paths: Receiver<Option<PathBuf>>,
@@ -105,6 +107,8 @@ struct Watch {
 impl Watch {
     fn start(roots: &[LogRoot]) -> Watch {
         let (roots, (open, paths)) = (existing(roots), mpsc::channel());
+        let real_paths: Vec<_> =
+            roots.iter().map(|root| root.path.canonicalize().unwrap_or(root.path.clone())).collect();
         let sender = open.clone();
         let report = move |event: notify::Result<notify::Event>| match event {
             Ok(event) if event.need_rescan() => drop(sender.send(None)),
@@ -113,12 +117,19 @@ impl Watch {
             Err(_) => drop(sender.send(None)),
         };
         let watcher = notify::recommended_watcher(report).and_then(|mut watcher| {
-            roots.iter().try_for_each(|root| watcher.watch(&root.path, RecursiveMode::Recursive))?;
+            real_paths.iter().try_for_each(|path| watcher.watch(path, RecursiveMode::Recursive))?;
             Ok(watcher)
         });
         let watcher =
             watcher.inspect_err(|error| tracing::debug!("cannot watch the logs, so they are polled: {error}")).ok();
-        Watch { roots, watcher, paths, _open: open }
+        Watch { roots, real_paths, watcher, paths, _open: open }
+    }
+
+    /// A reported path under the name that a full scan gives it, which is what its cursor is stored by.
+    fn as_configured(&self, reported: &Path) -> Option<LogRoot> {
+        self.roots.iter().zip(&self.real_paths).find_map(|(root, real)| {
+            Some(LogRoot { vendor: root.vendor, path: root.path.join(reported.strip_prefix(real).ok()?) })
+        })
     }
 
     /// Waits a little for logs to change. `None` asks for a full scan.
@@ -128,7 +139,7 @@ impl Watch {
         let paths: BTreeSet<PathBuf> = std::iter::once(first).chain(self.paths.try_iter()).collect::<Option<_>>()?;
         let mut files = Vec::new();
         for path in paths {
-            let vendor = self.roots.iter().find(|root| path.starts_with(&root.path))?.vendor;
+            let LogRoot { vendor, path } = self.as_configured(&path)?;
             // A new folder may have filled before it was watched.
             match path.is_dir() {
                 true => files.extend(crate::logs::discover(&[LogRoot { vendor, path }]).0),
