@@ -1,4 +1,7 @@
 //! The integration tests, in one binary so that they link once.
 
 mod ledger;
+mod server;
+mod settings;
 mod support;
+mod tiers;
