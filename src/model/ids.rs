@@ -17,6 +17,7 @@ pub fn clean(text: &str, most_chars: usize) -> String {
 
 /// A JSON string that is borrowed from its input unless it has escapes, also inside an `Option`.
 #[derive(Debug, Default, Deserialize)]
+#[serde(transparent)]
 pub struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
 
 impl Deref for Text<'_> {
