@@ -151,7 +151,7 @@ impl Governor {
         let (mut done, total) = (0, work.iter().map(|(file, _)| file.stamp.size).sum());
 
         std::thread::scope(|scope| {
-            let (sender, parts) = mpsc::sync_channel(256);
+            let (sender, parts) = mpsc::sync_channel(1024);
             scope.spawn(move || {
                 // A send fails only when the store has, and then reading stops too.
                 work.into_iter().par_bridge().try_for_each(|(file, cursor)| {

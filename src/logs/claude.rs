@@ -15,13 +15,20 @@ const LONGEST_HEADER: usize = 400;
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Transcript {
     owner: Owner,
+    is_side_call_log: bool,
     /// Compaction logs its model one line before its usage.
     side_call_model: String,
+    /// The id and usage of the last reply, as they were written.
+    #[serde(skip)]
+    last_reply: Vec<u8>,
+    #[serde(skip)]
+    outline: Vec<u8>,
 }
 
 impl Format for Transcript {
     fn start(path: &Path) -> Transcript {
-        let mut transcript = Transcript::default();
+        let is_side_call_log = path.extension().is_some_and(|extension| extension == "record");
+        let mut transcript = Transcript { is_side_call_log, ..Transcript::default() };
         let session_folder = path.ancestors().find(|folder| folder.ends_with("subagents")).and_then(Path::parent);
         let session = session_folder.and_then(Path::file_name).or(path.file_stem()).unwrap_or_default();
         transcript.owner.session = session.to_string_lossy().into_owned();
@@ -37,8 +44,10 @@ impl Format for Transcript {
 
     fn line(&mut self, line: &[u8], sink: &mut Sink) -> serde_json::Result<()> {
         // Inside a JSON string every quote is escaped, so these needles match only structure.
-        let has_usage = finder!(br#""usage""#).find(line).is_some();
-        if has_usage || (line.len() < 16_384 && finder!(br#""model_call""#).find(line).is_some()) {
+        if let Some(usage_at) = finder!(br#""usage""#).find(line) {
+            return self.reply(line, usage_at, sink).unwrap_or_else(|| self.record(parse(line)?, sink));
+        }
+        if self.is_side_call_log && finder!(br#""model_call""#).find(line).is_some() {
             return self.record(parse(line)?, sink);
         }
         if line.len() <= LONGEST_HEADER {
@@ -50,6 +59,34 @@ impl Format for Transcript {
 }
 
 impl Transcript {
+    /// Parses a reply without its content, and not at all if it repeats the line before. That is most of an import's
+    /// work saved. `None` for a line that is laid out in any other way, which is then parsed whole.
+    fn reply(&mut self, line: &[u8], usage_at: usize, sink: &mut Sink) -> Option<serde_json::Result<()>> {
+        let message_at = finder!(br#""message":{"#).find(line)?;
+        let content_at = message_at + finder!(br#""content":["#).find(&line[message_at..])?;
+        let near_usage = usage_at.saturating_sub(128).max(content_at);
+        let rest_at = near_usage + finder!(br#"],"stop_reason":"#).find(line.get(near_usage..usage_at)?)?;
+        // A tool's input may have these keys too, but then the reply's own are still to come.
+        if finder!(br#""stop_reason":"#).find(&line[usage_at..]).is_some() {
+            return None;
+        }
+        let (name, usage) = (&line[message_at..content_at], up_to_closing_brace(&line[usage_at..])?);
+        finder!(br#""id":""#).find(name)?;
+        if self.last_reply.strip_prefix(name) == Some(usage) {
+            return Some(Ok(()));
+        }
+        let mut outline = std::mem::take(&mut self.outline);
+        line[..content_at].clone_into(&mut outline);
+        outline.extend_from_slice(&line[rest_at + 2..]);
+        let outcome = self.record(parse(&outline).ok()?, sink);
+        self.outline = outline;
+        if outcome.is_ok() {
+            name.clone_into(&mut self.last_reply);
+            self.last_reply.extend_from_slice(usage);
+        }
+        Some(outcome)
+    }
+
     fn header(&mut self, line: &[u8]) {
         match parse(line) {
             Ok(Header::SessionOwner { account }) => self.owner.account = account,
@@ -115,6 +152,15 @@ impl Transcript {
         }
         Ok(())
     }
+}
+
+fn up_to_closing_brace(text: &[u8]) -> Option<&[u8]> {
+    let mut depth = 0;
+    let end = memchr::memchr2_iter(b'{', b'}', text).find(|&at| {
+        depth += if text[at] == b'{' { 1 } else { -1 };
+        depth <= 0
+    });
+    Some(&text[..=end?])
 }
 
 #[derive(Deserialize)]

@@ -89,7 +89,8 @@ impl Rollout {
         }
         self.thread = Some((self.ancestor.clone(), at));
         let mut version = meta.cli_version.iter().flat_map(|version| version.split('.')).map(str::parse::<u32>);
-        self.writes_records = (version.next().and_then(Result::ok), version.next().and_then(Result::ok)) >= (Some(0), Some(153));
+        self.writes_records =
+            (version.next().and_then(Result::ok), version.next().and_then(Result::ok)) >= (Some(0), Some(153));
         let parent =
             meta.source.as_ref().and_then(|source| source["subagent"]["thread_spawn"]["parent_thread_id"].as_str());
         let root = meta.session_id.as_deref().filter(|root| *root != self.ancestor);

@@ -10,7 +10,7 @@ use crate::config::{ProjectFiles, StoryPattern};
 use crate::model::*;
 
 /// A huge file is handed over in parts of this many requests.
-const PART: usize = 4096;
+const PART: usize = 256;
 
 #[derive(Debug, Default)]
 pub struct Found {
@@ -79,7 +79,9 @@ impl<'a> Sink<'a> {
             _ => self.found.requests.push(request),
         }
         if self.found.requests.len() >= PART {
-            (self.overflow)(std::mem::take(&mut self.found));
+            // The last may yet be bettered, and it tells whose log this is.
+            let requests = self.found.requests.split_off(PART - 1);
+            (self.overflow)(std::mem::replace(&mut self.found, Found { requests, ..Found::default() }));
         }
     }
 

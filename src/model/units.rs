@@ -151,7 +151,7 @@ impl<'de> Deserialize<'de> for Money {
 
 impl<'de> Deserialize<'de> for Tokens {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Tokens, D::Error> {
-        number(deserializer, 1e12).map(|count| Tokens(count.ceil() as i64))
+        number(deserializer, 1e12).map(|count| Tokens(count as i64))
     }
 }
 

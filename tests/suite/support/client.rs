@@ -94,7 +94,8 @@ impl Client {
 
     pub fn read(&mut self, uri: &str) -> Value {
         let reply = self.request("resources/read", json!({"uri": uri}));
-        serde_json::from_str(reply["result"]["contents"][0]["text"].as_str().unwrap_or_else(|| panic!("{reply}"))).unwrap()
+        serde_json::from_str(reply["result"]["contents"][0]["text"].as_str().unwrap_or_else(|| panic!("{reply}")))
+            .unwrap()
     }
 }
 
