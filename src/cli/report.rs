@@ -34,5 +34,6 @@ pub fn run(governor: &Governor, args: ReportArgs) -> Result<()> {
             report.total.estimated_cost_usd
         ))?;
     }
+    say("\nTotals are a lower bound: the clients do not log every call.")?;
     report.notes.iter().try_for_each(say)
 }

@@ -2,6 +2,7 @@
 
 mod admission;
 mod background;
+mod import;
 mod ingest;
 mod report;
 mod scan;

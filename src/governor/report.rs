@@ -18,7 +18,7 @@ pub struct ReportRequest {
     /// As since; a date includes its whole day
     pub until: Option<String>,
     /// Most rows, default 20
-    pub limit: Option<usize>,
+    pub limit: Option<u32>,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -53,7 +53,7 @@ impl Governor {
                 step.tx.totals(by, since, until)?.into_iter().map(|(key, totals)| ReportRow { key, totals }).collect();
             rows.iter().for_each(|row| total.add(&row.totals));
             let mut notes = Vec::from_iter(step.scan_state()?.warning());
-            let extra = rows.len().saturating_sub(request.limit.unwrap_or(usize::MAX));
+            let extra = rows.len().saturating_sub(request.limit.unwrap_or(u32::MAX) as usize);
             if by == GroupBy::Day {
                 rows.drain(..extra);
             } else {

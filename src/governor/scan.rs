@@ -1,23 +1,18 @@
-//! A scan: find the logs that changed, read them on every core, and store what they gained in batches.
+//! A scan: find the logs that changed, import them, and keep what could not be read.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::sync::mpsc;
 use std::time::Duration;
 
 use anyhow::Result;
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::ingest::Batch;
 use super::{Governor, Step};
-use crate::config::{LogRoot, ProjectFiles};
-use crate::logs::{self, Cursor, LogFile};
+use crate::config::LogRoot;
+use crate::logs::{self, LogFile};
 use crate::model::*;
 use crate::store::{Lock, LogProblem};
 
-/// Requests in one transaction. It bounds a scan's memory, and how long other writers wait.
-const BATCH: usize = 32_768;
 const SCAN_LOCK: &str = "scan.lock";
 /// Past this, a scan goes ahead beside the one that holds the lock. That costs work, never a wrong count.
 const SCAN_LOCK_WAIT: Duration = Duration::from_secs(3);
@@ -66,12 +61,12 @@ impl Step<'_> {
 }
 
 impl ScanReport {
-    fn note(&mut self, path: &std::path::Path, problem: LogProblem) {
+    pub(super) fn note(&mut self, path: &std::path::Path, problem: LogProblem) {
         self.skipped_lines += problem.skipped_lines;
         self.problems.push(FileProblem { path: clean(&path.to_string_lossy(), 4096), problem });
     }
 
-    fn note_unreadable(&mut self, path: &std::path::Path, error: &std::io::Error) {
+    pub(super) fn note_unreadable(&mut self, path: &std::path::Path, error: &std::io::Error) {
         // A log may be archived or deleted between finding it and opening it.
         if error.kind() != std::io::ErrorKind::NotFound {
             self.note(path, LogProblem { skipped_lines: 0, problem: format!("cannot be read: {error}") });
@@ -132,65 +127,6 @@ impl Governor {
         let mut report = ScanReport::default();
         self.import(files, &|_, _| {}, &mut report)?;
         self.write(|step| step.finish_scan(&report, false))
-    }
-
-    fn import(&self, mut files: Vec<LogFile>, progress: Progress, report: &mut ScanReport) -> Result<()> {
-        // Oldest first, so that readings arrive roughly in order and an interrupted import has a clean edge.
-        files.sort_by_key(|file| file.stamp.modified_ns);
-        let cursors: Vec<Option<Cursor>> = self.store.read(|tx| files.iter().map(|file| tx.cursor(file)).collect())?;
-        let work: Vec<_> = files
-            .into_iter()
-            .zip(cursors)
-            .filter(|(file, cursor)| cursor.as_ref().is_none_or(|c| c.stamp != file.stamp))
-            .collect();
-        if work.is_empty() {
-            return Ok(());
-        }
-        let (config, now) = (self.config()?, self.setting.now());
-        let projects = &ProjectFiles::new(&config.settings);
-        let (mut done, total) = (0, work.iter().map(|(file, _)| file.stamp.size).sum());
-
-        std::thread::scope(|scope| {
-            let (sender, parts) = mpsc::sync_channel(1024);
-            scope.spawn(move || {
-                // A send fails only when the store has, and then reading stops too.
-                work.into_iter().par_bridge().try_for_each(|(file, cursor)| {
-                    let path = file.path.clone();
-                    let mut overflow = |found| drop(sender.send(Ok(Batch { found, files: Vec::new() })));
-                    sender
-                        .send(Batch::read(file, cursor, projects, now, &mut overflow).map_err(|error| (path, error)))
-                        .ok()
-                })
-            });
-            let mut batch = Batch::default();
-            for part in parts {
-                match part {
-                    Ok(part) => {
-                        done += part.files.iter().map(|read| read.file.stamp.size).sum::<u64>();
-                        progress(done, total);
-                        batch.absorb(part);
-                    }
-                    Err((path, error)) => report.note_unreadable(&path, &error),
-                }
-                if batch.found.requests.len() + batch.files.len() >= BATCH {
-                    self.store_batch(std::mem::take(&mut batch), report)?;
-                }
-            }
-            self.store_batch(batch, report)
-        })
-    }
-
-    fn store_batch(&self, batch: Batch, report: &mut ScanReport) -> Result<()> {
-        report.files_read += batch.files.len();
-        for read in &batch.files {
-            if let Some(problem) = read.cursor.problem.clone() {
-                report.note(&read.file.path, LogProblem { skipped_lines: read.cursor.skipped_lines, problem });
-            }
-        }
-        let added = self.write(|step| step.ingest(batch))?;
-        report.new_requests += added.requests;
-        report.new_cost_usd += added.cost;
-        Ok(())
     }
 }
 

@@ -12,7 +12,7 @@ use super::{Server, caller, schema};
 use crate::governor::*;
 use crate::model::{Vendor, clean};
 
-const REPORT_ROWS: usize = 20;
+const REPORT_ROWS: u32 = 20;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

@@ -1,0 +1,103 @@
+//! Reads logs on every core, and stores what they gained in batches.
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc;
+
+use anyhow::Result;
+
+use super::ingest::Batch;
+use super::{Governor, Progress, ScanReport};
+use crate::config::ProjectFiles;
+use crate::logs::LogFile;
+use crate::store::LogProblem;
+
+/// Requests in one transaction. It bounds a scan's memory, and how long other writers wait.
+const BATCH: usize = 32_768;
+/// Parts that may wait while a batch is stored.
+const QUEUE: usize = 1024;
+
+type Part = Result<Batch, (PathBuf, std::io::Error)>;
+
+impl Governor {
+    pub(super) fn import(&self, mut files: Vec<LogFile>, progress: Progress, report: &mut ScanReport) -> Result<()> {
+        // Oldest first, so that readings arrive roughly in order and an interrupted import has a clean edge.
+        files.sort_by_key(|file| file.stamp.modified_ns);
+        let cursors = self.store.read(|tx| files.iter().map(|file| tx.cursor(file)).collect::<Result<Vec<_>>>())?;
+        let mut work: Vec<_> = files.into_iter().zip(cursors).collect();
+        work.retain(|(file, cursor)| cursor.as_ref().is_none_or(|cursor| cursor.stamp != file.stamp));
+        if work.is_empty() {
+            return Ok(());
+        }
+        let (config, now, next) = (self.config()?, self.setting.now(), AtomicUsize::new(0));
+        let projects = ProjectFiles::new(&config.settings);
+        let read_files = |deliver: &mut dyn FnMut(Part) -> bool| {
+            while let Some((file, cursor)) = work.get(next.fetch_add(1, Ordering::Relaxed)) {
+                let mut overflow = |found| _ = deliver(Ok(Batch { found, files: Vec::new() }));
+                let last = Batch::read(file.clone(), cursor.clone(), &projects, now, &mut overflow);
+                if !deliver(last.map_err(|error| (file.path.clone(), error))) {
+                    return;
+                }
+            }
+        };
+        let total = work.iter().map(|(file, _)| file.stamp.size).sum();
+        let mut writer = Writer { governor: self, report, progress, batch: Batch::default(), done: 0, total };
+
+        // This thread reads too, between batches. A thread that only wrote would have to share its core.
+        std::thread::scope(|scope| {
+            let (sender, parts) = mpsc::sync_channel(QUEUE);
+            for _ in 1..std::thread::available_parallelism().map_or(1, usize::from).min(work.len()) {
+                let sender = sender.clone();
+                scope.spawn(move || read_files(&mut |part| sender.send(part).is_ok()));
+            }
+            drop(sender);
+            let mut outcome = Ok(());
+            read_files(&mut |part| {
+                if outcome.is_ok() {
+                    outcome = [part].into_iter().chain(parts.try_iter()).try_for_each(|part| writer.take(part));
+                }
+                outcome.is_ok()
+            });
+            outcome?;
+            parts.into_iter().try_for_each(|part| writer.take(part))?;
+            writer.store()
+        })
+    }
+}
+
+struct Writer<'a> {
+    governor: &'a Governor,
+    report: &'a mut ScanReport,
+    progress: Progress<'a>,
+    batch: Batch,
+    done: u64,
+    total: u64,
+}
+
+impl Writer<'_> {
+    fn take(&mut self, part: Part) -> Result<()> {
+        match part {
+            Ok(part) => {
+                self.done += part.files.iter().map(|read| read.file.stamp.size).sum::<u64>();
+                (self.progress)(self.done, self.total);
+                self.batch.absorb(part);
+            }
+            Err((path, error)) => self.report.note_unreadable(&path, &error),
+        }
+        if self.batch.found.requests.len() + self.batch.files.len() >= BATCH { self.store() } else { Ok(()) }
+    }
+
+    fn store(&mut self) -> Result<()> {
+        let batch = std::mem::take(&mut self.batch);
+        self.report.files_read += batch.files.len();
+        for read in &batch.files {
+            if let Some(problem) = read.cursor.problem.clone() {
+                self.report.note(&read.file.path, LogProblem { skipped_lines: read.cursor.skipped_lines, problem });
+            }
+        }
+        let added = self.governor.write(|step| step.ingest(batch))?;
+        self.report.new_requests += added.requests;
+        self.report.new_cost_usd += added.cost;
+        Ok(())
+    }
+}
