@@ -10,6 +10,7 @@ pub mod governor;
 
 pub mod logs;
 pub mod policy;
+pub mod probes;
 pub mod store;
 
 pub mod config;

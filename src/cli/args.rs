@@ -15,6 +15,10 @@ pub struct Cli {
     #[arg(long, global = true, value_name = "DIR")]
     pub home: Option<PathBuf>,
 
+    /// Turn off every probe: start no client and send no request
+    #[arg(long, global = true, env = "USAGE_GOVERNOR_OFFLINE", value_parser = clap::builder::FalseyValueParser::new())]
+    pub offline: bool,
+
     #[command(subcommand)]
     pub command: Command,
 }

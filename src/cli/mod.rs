@@ -33,7 +33,8 @@ pub fn main() -> ExitCode {
 
 fn run(cli: Cli) -> Result<ExitCode> {
     let environment = Environment::capture()?;
-    let setting = Setting::new(Home::locate(cli.home.as_deref(), &environment), environment);
+    let home = Home::locate(cli.home.as_deref(), &environment);
+    let setting = Setting { offline: cli.offline, ..Setting::new(home, environment) };
     let open = || Governor::open(setting.clone());
     match cli.command {
         Command::Serve => serve::run(setting)?,

@@ -19,6 +19,8 @@ pub struct Config {
     pub reserve_pct: Percent,
     /// Block when the quota is unknown or the governor is broken.
     pub strict: bool,
+    /// How early resets are watched for.
+    pub reset_feed: ResetFeed,
     /// Prices by exact model name, in USD for a million tokens. They replace the built-in ones.
     pub prices: BTreeMap<String, PriceOverride>,
     /// More folders of logs for each vendor, searched at any depth. A relative path starts at your home folder.
@@ -35,6 +37,7 @@ impl Default for Config {
             vendors: BTreeMap::new(),
             reserve_pct: Percent::points(5),
             strict: false,
+            reset_feed: ResetFeed::default(),
             prices: BTreeMap::new(),
             log_folders: BTreeMap::new(),
             user_story_id: None,
@@ -76,6 +79,25 @@ impl VendorBudgets {
             _ => None,
         }
     }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ResetFeed {
+    /// Restore after a verified reset without asking. When off, what would have been restored is only journalled.
+    pub auto_apply: bool,
+    /// While constrained, also ask Anthropic's usage endpoint directly, with Claude Code's login.
+    pub oauth_probe: bool,
+    /// Status feeds to read in place of the vendors' own four. An empty list reads none.
+    pub status_feeds: Option<Vec<StatusFeed>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct StatusFeed {
+    /// Whose incidents it lists.
+    pub vendor: Vendor,
+    /// An HTTPS address of RSS or Atom.
+    pub url: String,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]

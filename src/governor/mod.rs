@@ -30,11 +30,18 @@ pub struct Setting {
     pub home: Home,
     pub environment: Arc<Environment>,
     pub clock: Clock,
+    /// Start no client and send no request.
+    pub offline: bool,
 }
 
 impl Setting {
     pub fn new(home: Home, environment: Environment) -> Setting {
-        Setting { home, environment: Arc::new(environment), clock: Arc::new(|| chrono::Utc::now().into()) }
+        Setting {
+            home,
+            environment: Arc::new(environment),
+            clock: Arc::new(|| chrono::Utc::now().into()),
+            offline: false,
+        }
     }
 
     pub fn now(&self) -> Time {

@@ -96,10 +96,34 @@ pub struct Observation {
     pub reading: Reading,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+/// Where a reading came from. Status feeds and the ledger are not here, so neither can ever be one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Source {
     CodexLog,
+    CodexAppServer,
+    StatusLine,
+    ClaudeGetUsage,
+    OauthUsage,
+    /// The vendor's structured refusal, which reads as 100%.
+    LimitHit,
+}
+
+/// How far evidence is trusted, from most to least.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+pub enum Grade {
+    Api,
+    PrivateApi,
+    Status,
+}
+
+impl Source {
+    pub fn grade(self) -> Grade {
+        match self {
+            Source::CodexLog | Source::CodexAppServer | Source::StatusLine | Source::LimitHit => Grade::Api,
+            Source::ClaudeGetUsage | Source::OauthUsage => Grade::PrivateApi,
+        }
+    }
 }
 
 /// From best to worst.
@@ -113,4 +137,4 @@ pub enum Tier {
     Red,
 }
 
-super::display_as_json!(Source, Tier);
+super::display_as_json!(Source, Grade, Tier);

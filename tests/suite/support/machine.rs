@@ -24,6 +24,8 @@ impl Machine {
             machine.set(name, machine.path(folder).display());
         }
         machine.set("TZ", "UTC");
+        // A constrained governor would read the vendors' feeds. Tests of probes set this to 0, with mocks in place.
+        machine.set("USAGE_GOVERNOR_OFFLINE", 1);
         fs::create_dir(machine.path("project")).unwrap();
         machine
     }
@@ -86,7 +88,11 @@ impl Machine {
             variables: self.variables.iter().map(|(name, value)| (name.into(), value.into())).collect(),
         };
         let clock = clock.clone();
-        Setting { clock: Arc::new(move || clock.now()), ..Setting::new(Home::locate(None, &environment), environment) }
+        Setting {
+            clock: Arc::new(move || clock.now()),
+            offline: true,
+            ..Setting::new(Home::locate(None, &environment), environment)
+        }
     }
 
     pub fn governor(&self, clock: &TestClock) -> Governor {

@@ -1,0 +1,1 @@
+//! What the vendors say. A probe does I/O and parsing, and decides nothing.
