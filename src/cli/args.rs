@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
-use crate::model::Vendor;
+use crate::model::*;
 use crate::store::GroupBy;
 
 /// Decides what coding agents may spend.
@@ -33,6 +33,10 @@ pub enum Command {
     Scan(Output),
     /// Add up tokens and cost
     Report(ReportArgs),
+    /// Show the journal: what was decided, and why
+    Log(LogArgs),
+    /// Confirm an early reset; with no arguments, list the candidates
+    ConfirmReset(ConfirmResetArgs),
 }
 
 #[derive(Args)]
@@ -64,4 +68,27 @@ pub struct ReportArgs {
     pub until: Option<String>,
     #[command(flatten)]
     pub output: Output,
+}
+
+#[derive(Args)]
+pub struct LogArgs {
+    /// How many entries
+    #[arg(long, short = 'n', default_value_t = 50, value_name = "COUNT")]
+    pub last: usize,
+    /// Include scans and readings
+    #[arg(long)]
+    pub all: bool,
+    #[command(flatten)]
+    pub output: Output,
+}
+
+#[derive(Args)]
+pub struct ConfirmResetArgs {
+    /// anthropic or openai
+    #[arg(requires_all = ["window", "candidate_id"])]
+    pub vendor: Option<Vendor>,
+    /// 5h or weekly
+    pub window: Option<Window>,
+    /// The candidate's id
+    pub candidate_id: Option<CandidateId>,
 }

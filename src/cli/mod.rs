@@ -1,6 +1,8 @@
 //! The command-line front.
 
 mod args;
+mod decide;
+mod log;
 mod report;
 mod scan;
 mod serve;
@@ -41,6 +43,8 @@ fn run(cli: Cli) -> Result<ExitCode> {
         Command::Status(args) => status::run(&open()?, &args)?,
         Command::Scan(output) => scan::run(&open()?, &output)?,
         Command::Report(args) => report::run(&open()?, args)?,
+        Command::Log(args) => log::run(&open()?, &args)?,
+        Command::ConfirmReset(args) => decide::confirm_reset(&open()?, args)?,
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -4,6 +4,7 @@ use super::args::StatusArgs;
 use super::scan;
 use super::terminal::{json, local, say, table};
 use crate::governor::{Caller, Governor};
+use crate::model::Event;
 
 pub fn run(governor: &Governor, args: &StatusArgs) -> Result<()> {
     scan::with_progress(governor)?;
@@ -33,5 +34,8 @@ pub fn run(governor: &Governor, args: &StatusArgs) -> Result<()> {
         say(table.trim_fmt() + "\n")?;
     }
     say(&status.advice)?;
+    status.candidates.iter().try_for_each(say)?;
+    let shadowed = status.would_have_applied.iter().cloned().map(Event::WouldHaveApplied);
+    shadowed.into_iter().try_for_each(say)?;
     status.notes.iter().try_for_each(say)
 }

@@ -56,11 +56,16 @@ impl Governor {
         demand.model = named_model.or(caller.model.clone().filter(|_| caller.vendor == vendor)).or(demand.model);
         demand.priority = request.priority.unwrap_or_default().min(Priority::Normal);
 
-        self.read(|step| {
+        demand.session = caller.session.clone();
+
+        self.write(|step| {
             let mut findings = Vec::new();
             // A caller whose vendor is not known could be spending any.
-            for vendor in Vendor::ALL.into_iter().filter(|each| vendor.is_none_or(|vendor| vendor == *each)) {
-                findings.extend(step.verdict(vendor, &demand)?.finding(&demand, step.config.strict, step.now));
+            for vendor in Vendor::all_or(vendor) {
+                findings.extend(step.edit_quota(vendor, |quota, world| {
+                    quota.offer_trial(&demand, world);
+                    quota.verdict(&demand, world).finding(&demand, step.config.strict, step.now)
+                })?);
             }
             let alternative_vendor = if findings.is_empty() { None } else { step.vendor_with_room(vendor)? };
             if step.scan_state()?.finished_at.is_none() {

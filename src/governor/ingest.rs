@@ -84,8 +84,8 @@ impl Step<'_> {
             if !spending.is_empty() || !observations.is_empty() {
                 self.edit_quota(vendor, |quota, world| {
                     spending.iter().for_each(|new| quota.spent(&new.origin.pool, new.first, new.last, world));
-                    quota.observe(observations, world);
                     quota.advance(world);
+                    quota.observe(observations, world);
                 })?;
             }
         }

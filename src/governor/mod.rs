@@ -2,23 +2,28 @@
 
 mod admission;
 mod background;
+mod gate;
 mod import;
 mod ingest;
 mod report;
+mod resets;
 mod scan;
 mod status;
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
 pub use admission::{Admission, AdmissionRequest, Caller};
 use anyhow::Result;
 pub use background::Background;
+pub use gate::{Answer, Loosened, Loosening, Proposal, Question};
 pub use report::{Report, ReportRequest, ReportRow};
+pub use resets::{Candidates, ResetRequest};
 pub use scan::{Progress, ScanReport};
 pub use status::Status;
 
 use crate::config::{Config, Environment, Home, Loaded, Watched};
-use crate::model::{Time, Vendor};
+use crate::model::{Entry, Event, Observation, Time, Vendor};
 use crate::policy::{Quota, World};
 use crate::store::{Store, Tx};
 
@@ -52,7 +57,7 @@ impl Setting {
 pub struct Governor {
     pub setting: Setting,
     store: Store,
-    config: std::cell::RefCell<Watched<Config>>,
+    config: RefCell<Watched<Config>>,
 }
 
 /// One transaction, with the settings and the time that all of it goes by.
@@ -74,6 +79,11 @@ impl Governor {
         self.config.borrow_mut().current()
     }
 
+    /// The newest entries of the journal, oldest first.
+    pub fn journal(&self, most: usize, wanted: impl Fn(&Entry) -> bool) -> Result<Vec<Entry>> {
+        self.store.read(|tx| tx.newest_entries(most, wanted))
+    }
+
     fn read<T>(&self, work: impl FnOnce(Step) -> Result<T>) -> Result<T> {
         let config = &self.config()?.settings;
         self.store.read(|tx| work(Step { tx, config, now: self.setting.now() }))
@@ -86,21 +96,37 @@ impl Governor {
 }
 
 impl Step<'_> {
-    /// Asks about a vendor's quota as it stands now, and stores nothing.
-    fn view_quota<T>(self, vendor: Vendor, ask: impl FnOnce(&Quota, World) -> T) -> Result<T> {
+    fn journal(self, event: &Event) -> Result<()> {
+        self.tx.journal(self.now, event)
+    }
+
+    /// Asks about a vendor's quota as it stands now, or tries something on it, and stores nothing.
+    fn view_quota<T>(self, vendor: Vendor, ask: impl FnOnce(&mut Quota, World) -> T) -> Result<T> {
         let mut quota = self.tx.load_or_default(&quota_document(vendor))?;
-        self.with_world(vendor, &mut quota, |quota, world| ask(quota, world))
+        Ok(self.with_world(vendor, &mut quota, ask)?.0)
     }
 
     fn edit_quota<T>(self, vendor: Vendor, change: impl FnOnce(&mut Quota, World) -> T) -> Result<T> {
-        self.tx.edit(&quota_document(vendor), |quota| self.with_world(vendor, quota, change))
+        let (answer, events) = self.tx.edit(&quota_document(vendor), |quota| self.with_world(vendor, quota, change))?;
+        events.iter().try_for_each(|event| self.journal(event))?;
+        Ok(answer)
     }
 
-    fn with_world<T>(self, vendor: Vendor, quota: &mut Quota, rules: impl FnOnce(&mut Quota, World) -> T) -> Result<T> {
+    fn observe(self, vendor: Vendor, observations: Vec<Observation>) -> Result<()> {
+        self.edit_quota(vendor, |quota, world| quota.observe(observations, world))
+    }
+
+    fn with_world<T>(
+        self,
+        vendor: Vendor,
+        quota: &mut Quota,
+        rules: impl FnOnce(&mut Quota, World) -> T,
+    ) -> Result<(T, Vec<Event>)> {
         self.tx.with_burn(vendor, self.now, |burn| {
-            let world = World { vendor, now: self.now, config: self.config, burn };
+            let events = &RefCell::default();
+            let world = World { vendor, now: self.now, config: self.config, burn, events };
             quota.advance(world);
-            rules(quota, world)
+            (rules(quota, world), events.take())
         })
     }
 }

@@ -117,8 +117,11 @@ impl Governor {
         self.write(|step| {
             known.keys().try_for_each(|gone| step.tx.forget_file(*gone))?;
             step.tx.drop_old_detail(step.now)?;
+            // What time or an edit of the settings has ended is journalled here.
+            Vendor::ALL.into_iter().try_for_each(|vendor| step.observe(vendor, Vec::new()))?;
             step.finish_scan(&report, true)
         })?;
+        self.store.mirror_journal()?;
         Ok(report)
     }
 
@@ -142,7 +145,7 @@ impl Step<'_> {
                 (state.unjournalled.0 + report.new_requests, state.unjournalled.1 + report.new_cost_usd);
             state.unjournalled = (requests, cost_usd);
             if state.unjournalled != Default::default() && (full || self.now - state.journalled_at >= JOURNAL_EVERY) {
-                self.tx.journal(self.now, &Event::Scan { requests, cost_usd, skipped_lines: state.skipped_lines })?;
+                self.journal(&Event::Scan { requests, cost_usd, skipped_lines: state.skipped_lines })?;
                 (state.journalled_at, state.unjournalled) = (self.now, Default::default());
             }
             Ok(())

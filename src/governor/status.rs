@@ -14,6 +14,11 @@ pub struct Status {
     pub tier: Tier,
     pub advice: String,
     pub windows: Vec<WindowStatus>,
+    /// Possible early resets. Ask your person about one that is confirmable.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub candidates: Vec<CandidateView>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub would_have_applied: Vec<Restore>,
     /// Subscriptions in use that nothing measures.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unknown: Vec<Vendor>,
@@ -36,21 +41,30 @@ impl Governor {
         self.read(|step| {
             let (mut tier, mut findings) = (Tier::Green, Vec::new());
             let (mut windows, mut unknown) = (Vec::new(), Vec::new());
-            for vendor in Vendor::ALL.into_iter().filter(|vendor| only.is_none_or(|only| only == *vendor)) {
+            let (mut candidates, mut would_have_applied) = (Vec::new(), Vec::new());
+            for vendor in Vendor::all_or(only) {
                 let own =
                     demand.clone().filter(|(own, _)| *own == vendor).map(|(_, demand)| demand).unwrap_or_default();
-                let verdict = step.verdict(vendor, &own)?;
+                let own = Demand { session: caller.session.clone(), ..own };
+                let verdict = step.view_quota(vendor, |quota, world| {
+                    candidates.extend(quota.candidates(world));
+                    would_have_applied.extend(quota.would_have_applied());
+                    quota.verdict(&own, world)
+                })?;
                 tier = tier.max(verdict.tier(own.model.as_ref()).unwrap_or_default());
                 findings.extend(verdict.finding(&own, step.config.strict, step.now));
                 unknown.extend(verdict.unknown.then_some(vendor));
                 windows.extend(verdict.windows);
             }
             findings.sort_by_key(|finding| finding.severity);
-            let advice = match (findings.is_empty(), windows.is_empty()) {
+            let mut advice = match (findings.is_empty(), windows.is_empty()) {
                 (true, true) => "No quota or budget applies yet. Go ahead.".into(),
                 (true, false) => "There is room. Go ahead.".into(),
                 _ => findings.iter().map(|finding| finding.message.as_str()).collect::<Vec<_>>().join(" "),
             };
+            if candidates.iter().any(|candidate| candidate.confirmable) {
+                advice += " The quota may have been reset early: call confirm_reset, which asks your person.";
+            }
             let scan = step.scan_state()?;
             let mut notes: Vec<_> = foreign_keys
                 .iter()
@@ -58,7 +72,17 @@ impl Governor {
                 .collect();
             notes.extend(scan.warning());
             let scanned_at = scan.finished_at.map(|at| at.floor(Span::SECOND));
-            Ok(Status { tier, advice, windows, unknown, scanned_at, incomplete: scanned_at.is_none(), notes })
+            Ok(Status {
+                tier,
+                advice,
+                windows,
+                candidates,
+                would_have_applied,
+                unknown,
+                scanned_at,
+                incomplete: scanned_at.is_none(),
+                notes,
+            })
         })
     }
 }

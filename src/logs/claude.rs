@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::sink::{Owner, Response, project_path, prompt_texts, update};
+use super::sink::{Hit, Owner, Response, project_path, prompt_texts, update};
 use super::{Format, Sink, finder, missing, parse};
 use crate::model::*;
 
@@ -130,6 +130,10 @@ impl Transcript {
         if self.owner.project.is_none() {
             self.owner.project = record.cwd.as_deref().map(project_path);
         }
+        if let Some((at, hit)) = record.timestamp.zip(record.quota_limits.as_ref().and_then(limit_hit)) {
+            // A fork's copy of a hit keeps its time, so it is the same hit.
+            sink.limit_hit(&self.owner, at, hit);
+        }
         let (Some(usage), model) = (usage, model.unwrap_or_default()) else { return Ok(()) };
         if model == "<synthetic>" {
             return Ok(());
@@ -152,6 +156,13 @@ impl Transcript {
         }
         Ok(())
     }
+}
+
+/// A plain 429 has no such record, and its text is never looked at.
+fn limit_hit(limits: &serde_json::Value) -> Option<Hit> {
+    let refused = limits["status"] == "rejected" && limits["isUsingOverage"] != true;
+    let (window, limit) = anthropic_limit(limits["rateLimitType"].as_str().filter(|_| refused)?)?;
+    Some(Hit { limit, window, resets_at: limits["resetsAt"].as_f64().and_then(Time::from_unix_seconds) })
 }
 
 fn up_to_closing_brace(text: &[u8]) -> Option<&[u8]> {
@@ -201,6 +212,7 @@ struct Record<'a> {
     is_sidechain: Option<bool>,
     message: Option<Message<'a>>,
     attachment: Option<Attachment<'a>>,
+    quota_limits: Option<serde_json::Value>,
 }
 
 #[derive(Deserialize)]

@@ -46,6 +46,13 @@ pub(super) struct Response<'a> {
     pub main_thread: bool,
 }
 
+/// The limit that a refusal names.
+pub(super) struct Hit {
+    pub limit: Option<ModelLimit>,
+    pub window: Window,
+    pub resets_at: Option<Time>,
+}
+
 pub struct Sink<'a> {
     vendor: Vendor,
     projects: &'a ProjectFiles<'a>,
@@ -92,6 +99,12 @@ impl<'a> Sink<'a> {
 
     pub(super) fn observation(&mut self, observation: Observation) {
         self.found.observations.push(observation);
+    }
+
+    pub(super) fn limit_hit(&mut self, owner: &Owner, at: Time, hit: Hit) {
+        let (Hit { limit, window, resets_at }, account) = (hit, owner.account.clone());
+        let reading = Reading { used_pct: Percent::FULL, resets_at, at, source: Source::LimitHit, account };
+        self.observation(Observation { vendor: self.vendor, limit, window, plan: None, reading });
     }
 
     /// The pattern to try on prompts. Without one, prompts are not even parsed.

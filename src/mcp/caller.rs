@@ -3,19 +3,26 @@
 use rmcp::RoleServer;
 use rmcp::service::RequestContext;
 
-use crate::config::Environment;
+use super::Core;
 use crate::governor::Caller;
 use crate::model::{ModelId, SessionId, Vendor};
 
-pub fn identify(context: &RequestContext<RoleServer>, environment: &Environment) -> Caller {
+pub fn identify(context: &RequestContext<RoleServer>, core: &Core) -> Caller {
     let vendor = context.client_info().and_then(|client| Vendor::of_model(&client.name));
     let meta = |key: &str| context.meta.get(key).and_then(|value| value.as_str());
     // Another client started from Claude Code's shell inherits this variable.
-    let inherited =
-        environment.var("CLAUDE_CODE_SESSION_ID").filter(|_| vendor.is_none_or(|vendor| vendor == Vendor::Anthropic));
+    let inherited = core
+        .setting
+        .environment
+        .var("CLAUDE_CODE_SESSION_ID")
+        .filter(|_| vendor.is_none_or(|vendor| vendor == Vendor::Anthropic));
     let turn = context.meta.get("x-codex-turn-metadata");
     Caller {
-        session: meta("sessionId").or(meta("threadId")).or(inherited).and_then(SessionId::new),
+        session: meta("sessionId")
+            .or(meta("threadId"))
+            .or(inherited)
+            .and_then(SessionId::new)
+            .or(Some(core.own_session.clone())),
         vendor,
         model: turn.and_then(|turn| ModelId::new(turn["model"].as_str()?)),
     }

@@ -5,11 +5,11 @@ use rmcp::service::{RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 
 use super::resources::{self, Watcher};
-use super::{Server, tools};
+use super::{Server, prompts, tools};
 
 const INSTRUCTIONS: &str = "Guards the quota and budget that you share with other agents. Call check_admission before \
 each sizeable task and before starting subagents. On block: save your work, stop, and tell your person the reason and \
-retryAt. On warn: keep the work small. get_budget_status shows what is left.";
+retryAt. On warn: keep the work small. get_budget_status shows what is left. Only a person can loosen a limit.";
 
 /// Bounds what one client can make the server poll.
 const MOST_SUBSCRIPTIONS: usize = 64;
@@ -19,7 +19,11 @@ type Page = Option<PaginatedRequestParams>;
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        let capabilities = ServerCapabilities::builder().enable_tools().enable_resources().enable_resources_subscribe();
+        let capabilities = ServerCapabilities::builder()
+            .enable_tools()
+            .enable_prompts()
+            .enable_resources()
+            .enable_resources_subscribe();
         ServerConfig::new(capabilities.build())
             .with_server_info(Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION")))
             .with_instructions(INSTRUCTIONS)
@@ -31,6 +35,14 @@ impl ServerHandler for Server {
 
     async fn call_tool(&self, call: CallToolRequestParams, context: Context) -> Result<CallToolResponse, ErrorData> {
         self.call(call, context).await
+    }
+
+    async fn list_prompts(&self, _: Page, _: Context) -> Result<ListPromptsResult, ErrorData> {
+        Ok(ListPromptsResult::with_all_items(prompts::list()))
+    }
+
+    async fn get_prompt(&self, request: GetPromptRequestParams, _: Context) -> Result<GetPromptResponse, ErrorData> {
+        prompts::get(&request.name).map(Into::into)
     }
 
     async fn list_resources(&self, _: Page, _: Context) -> Result<ListResourcesResult, ErrorData> {

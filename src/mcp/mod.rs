@@ -1,7 +1,9 @@
 //! The MCP front: it parses a call, hands it to the governor, and presents the answer.
 
+mod ask;
 mod caller;
 mod handler;
+mod prompts;
 mod resources;
 mod schema;
 mod stdio;
@@ -14,6 +16,7 @@ use anyhow::Result;
 pub use stdio::serve_stdio;
 
 use crate::governor::{Background, Governor, Setting};
+use crate::model::SessionId;
 
 /// The longest that a call waits for a new server's first scan.
 const FIRST_SCAN_WAIT: Duration = Duration::from_millis(300);
@@ -28,6 +31,8 @@ pub struct Server {
 /// What the connections of one process share.
 struct Core {
     setting: Setting,
+    /// Stands for the session of a client that names none.
+    own_session: SessionId,
     background: Mutex<Option<Background>>,
     /// Opened on first use, so that a broken store is an error in each answer and not the end of the server.
     governor: Mutex<Option<Governor>>,
@@ -35,9 +40,10 @@ struct Core {
 
 impl Server {
     pub fn start(setting: Setting) -> Server {
+        let own_session = format!("server-{}", uuid::Uuid::new_v4()).as_str().into();
         let background = Mutex::new(Some(Background::start(setting.clone())));
         Server {
-            core: Arc::new(Core { setting, background, governor: Mutex::default() }),
+            core: Arc::new(Core { setting, own_session, background, governor: Mutex::default() }),
             subscriptions: Arc::default(),
         }
     }

@@ -15,7 +15,10 @@ use crate::governor::{Caller, Governor};
 use crate::model::clean;
 
 const STATUS: &str = "governor://status";
+const CANDIDATES: &str = "governor://reset-candidates";
+const AUDIT: &str = "governor://audit";
 const CONFIG: &str = "governor://config";
+const AUDIT_ENTRIES: usize = 100;
 const JSON: &str = "application/json";
 /// Other processes change the store, and time alone changes a tier, so subscribed resources are polled.
 const POLL_EVERY: Duration = Duration::from_secs(1);
@@ -26,6 +29,8 @@ pub fn list() -> Vec<Resource> {
     };
     vec![
         resource(STATUS, "Every window's use and tier. Subscribable."),
+        resource(CANDIDATES, "Possible early resets and their evidence. Subscribable."),
+        resource(AUDIT, "The last 100 entries of the journal."),
         resource(CONFIG, "The settings in force, without secrets."),
     ]
 }
@@ -33,6 +38,8 @@ pub fn list() -> Vec<Resource> {
 fn contents(governor: &Governor, uri: &str) -> Result<Option<Value>> {
     Ok(Some(match uri {
         STATUS => to_value(governor.status(&Caller::default(), None)?)?,
+        CANDIDATES => to_value(governor.candidates(None)?)?,
+        AUDIT => serde_json::json!({ "entries": governor.journal(AUDIT_ENTRIES, |_| true)? }),
         CONFIG => to_value(&governor.config()?.settings)?,
         _ => return Ok(None),
     }))

@@ -1,7 +1,9 @@
 //! The tools. Every byte of a description or a result lands in an agent's context.
 
 use anyhow::{Result, anyhow};
-use rmcp::model::{CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Tool, ToolAnnotations};
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, MetaObject, Tool, ToolAnnotations,
+};
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer};
 use schemars::JsonSchema;
@@ -39,7 +41,24 @@ pub fn list() -> Vec<Tool> {
             "Tokens and cost at API list prices, from local agent logs.",
             reads(),
         ),
+        tool::<OneVendor, Candidates>(
+            "list_reset_candidates",
+            "Signs that a vendor handed quota back early, with the evidence.",
+            reads(),
+        ),
+        asking_tool::<ResetRequest>(
+            "confirm_reset",
+            "Asks your person to confirm a confirmable reset candidate, and restores the budget if they do.",
+        ),
     ]
+}
+
+/// The flag makes Claude Code show the call to the person, whatever its permissions say.
+fn asking_tool<In: JsonSchema>(name: &'static str, description: &'static str) -> Tool {
+    let mut meta = MetaObject::new();
+    meta.insert("anthropic/requiresUserInteraction".into(), true.into());
+    let annotations = ToolAnnotations::new().read_only(false).destructive(true).open_world(false);
+    tool::<In, Loosened>(name, description, annotations).with_meta(meta)
 }
 
 fn tool<In: JsonSchema, Out: JsonSchema>(
@@ -58,7 +77,7 @@ impl Server {
         call: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let caller = caller::identify(&context, &self.core.setting.environment);
+        let caller = caller::identify(&context, &self.core);
         let outcome = match &*call.name {
             "get_budget_status" => {
                 self.run(call, move |governor, only: OneVendor| governor.status(&caller, only.vendor)).await
@@ -72,6 +91,10 @@ impl Server {
                 })
                 .await
             }
+            "list_reset_candidates" => {
+                self.run(call, |governor, only: OneVendor| governor.candidates(only.vendor)).await
+            }
+            "confirm_reset" => async { self.loosen(Loosening::Reset(arguments(&call)?), &call, &context).await }.await,
             other => {
                 return Err(ErrorData::invalid_params(
                     format!("unknown tool {:?}; tools/list names them", clean(other, 60)),

@@ -27,6 +27,12 @@ impl Window {
     }
 }
 
+impl Default for Window {
+    fn default() -> Window {
+        Window::FIVE_HOURS
+    }
+}
+
 impl fmt::Display for Window {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.0 {
@@ -70,6 +76,16 @@ impl ModelLimit {
 
     pub fn binds(&self, model: &str) -> bool {
         model.to_ascii_lowercase().contains(&self.models)
+    }
+}
+
+/// What Anthropic means by `five_hour`, `seven_day` or `seven_day_opus`.
+pub fn anthropic_limit(name: &str) -> Option<(Window, Option<ModelLimit>)> {
+    let of_model = |model| (Window::WEEKLY, Some(ModelLimit::new(model, model)));
+    match name {
+        "five_hour" => Some((Window::FIVE_HOURS, None)),
+        "seven_day" => Some((Window::WEEKLY, None)),
+        _ => name.strip_prefix("seven_day_").map(of_model),
     }
 }
 

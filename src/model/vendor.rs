@@ -12,6 +12,10 @@ pub enum Vendor {
 impl Vendor {
     pub const ALL: [Vendor; 4] = [Vendor::Anthropic, Vendor::Openai, Vendor::Google, Vendor::Xai];
 
+    pub fn all_or(only: Option<Vendor>) -> impl Iterator<Item = Vendor> {
+        Vendor::ALL.into_iter().filter(move |vendor| only.is_none_or(|only| only == *vendor))
+    }
+
     pub fn name(self) -> &'static str {
         ["anthropic", "openai", "google", "xai"][self as usize]
     }

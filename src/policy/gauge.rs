@@ -3,7 +3,8 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::series::{Meter, Series};
+use super::meter::Meter;
+use super::series::Series;
 use super::{Scope, World};
 use crate::model::*;
 
@@ -14,6 +15,7 @@ const FAST_RUNS_OUT_WITHIN: Span = Span::minutes(20);
 /// The work that is asking.
 #[derive(Clone, Debug, Default)]
 pub struct Demand {
+    pub session: Option<SessionId>,
     pub account: Option<AccountId>,
     pub model: Option<ModelId>,
     /// The work is paid for by an API key, so no subscription's limit binds it.
@@ -28,16 +30,18 @@ pub enum Cause {
     Room,
     SlowForecast,
     MostlyUsed,
+    Trial,
     FastForecast,
     Exhausted,
+    LimitHit,
 }
 
 impl Cause {
     pub fn tier(self) -> Tier {
         match self {
             Cause::Room => Tier::Green,
-            Cause::SlowForecast | Cause::MostlyUsed => Tier::Yellow,
-            Cause::FastForecast | Cause::Exhausted => Tier::Red,
+            Cause::SlowForecast | Cause::MostlyUsed | Cause::Trial => Tier::Yellow,
+            Cause::FastForecast | Cause::Exhausted | Cause::LimitHit => Tier::Red,
         }
     }
 }
@@ -71,6 +75,9 @@ pub struct WindowStatus {
     pub retry_at: Option<Time>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub budget_weighted: Option<Money>,
+    /// The budget before a limit hit cut it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub baseline_weighted: Option<Money>,
     /// What counts against the budget.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub burn_weighted: Option<Money>,
@@ -96,6 +103,7 @@ impl From<&Reading> for ShownReading {
 struct Gauge<'a> {
     kind: GaugeKind,
     used: Percent,
+    hit: bool,
     /// Where `RED` begins.
     full_at: Percent,
     /// The burn that is 100%. Without it there is no forecast.
@@ -113,21 +121,30 @@ struct Outlook {
 impl Series {
     /// `None` if the window has no gauge. `read_at` is the vendor's newest reading of any window.
     pub fn status(&self, demand: &Demand, read_at: Time, world: World) -> Option<WindowStatus> {
-        let budget = self.configured_budget(world);
+        let status = self.gauged(demand, read_at, world)?;
+        let on_trial = status.tier == Tier::Red && self.is_on_trial(demand, world);
+        let lifted = on_trial.then(|| self.if_verified(world)?.gauged(demand, read_at, world)).flatten();
+        let lifted = lifted.filter(|lifted| lifted.tier != Tier::Red);
+        Some(lifted.map_or(status, |lifted| WindowStatus { tier: Tier::Yellow, cause: Cause::Trial, ..lifted }))
+    }
+
+    fn gauged(&self, demand: &Demand, read_at: Time, world: World) -> Option<WindowStatus> {
+        let budget = self.budget(world).filter(|_| !demand.api_key || self.configured_budget(world).is_some());
         let burn = budget.map(|_| self.budget_burn(world));
         let budget_gauge = budget.zip(burn).map(|(budget, burn)| Gauge {
             kind: GaugeKind::Budget,
             used: burn.percent_of(budget),
+            hit: false,
             full_at: Percent::FULL,
             capacity: Some(budget),
             resets_at: self.period.map(|period| period.end),
-            scope: self.budget_scope(),
+            scope: self.budget_scope(world),
         });
         let vendor_gauge = self.vendor_gauge(demand, read_at, world).filter(|_| !demand.api_key);
         let gauges = [budget_gauge, vendor_gauge].into_iter().flatten();
         let (outlook, gauge) = gauges
             .map(|gauge| (gauge.outlook(self.window, world), gauge))
-            .max_by_key(|(outlook, gauge)| (outlook.cause, outlook.retry_at, gauge.used))?;
+            .max_by_key(|(outlook, gauge)| (outlook.cause.tier(), outlook.retry_at, outlook.cause, gauge.used))?;
         Some(WindowStatus {
             vendor: world.vendor,
             window: self.window,
@@ -140,18 +157,13 @@ impl Series {
             runs_out_at: outlook.runs_out_at.map(|time| time.floor(Span::minutes(1))),
             retry_at: outlook.retry_at.map(|time| time.ceil(Span::SECOND)),
             budget_weighted: budget,
+            baseline_weighted: self
+                .cut
+                .map(|cut| cut.baseline)
+                .filter(|baseline| budget.is_some_and(|budget| budget < *baseline)),
             burn_weighted: burn,
             reading: self.meter.as_ref().map(|meter| ShownReading::from(&meter.high)),
         })
-    }
-
-    fn budget_scope(&self) -> Scope<'_> {
-        Scope::Everything
-    }
-
-    pub fn budget_burn(&self, world: World) -> Money {
-        self.period
-            .map_or(Money::ZERO, |period| world.burn.since(period.end - self.window.length(), self.budget_scope()))
     }
 
     fn vendor_gauge(&self, demand: &Demand, read_at: Time, world: World) -> Option<Gauge<'_>> {
@@ -173,7 +185,9 @@ impl Series {
             None => return None,
         };
         let reserve = if demand.priority == Priority::High { Percent::ZERO } else { world.config.reserve_pct };
-        Some(Gauge { kind: GaugeKind::Vendor, used, full_at: Percent::FULL - reserve, capacity, resets_at, scope })
+        let hit = self.meter.as_ref().is_some_and(|meter| meter.hit_at.is_some());
+        let used = used.min(Percent::FULL);
+        Some(Gauge { kind: GaugeKind::Vendor, used, hit, full_at: Percent::FULL - reserve, capacity, resets_at, scope })
     }
 }
 
@@ -181,7 +195,8 @@ impl Gauge<'_> {
     fn outlook(&self, window: Window, world: World) -> Outlook {
         let end = self.resets_at.unwrap_or(world.now + window.length());
         if self.used >= self.full_at {
-            return Outlook { cause: Cause::Exhausted, runs_out_at: None, retry_at: Some(end) };
+            let cause = if self.hit { Cause::LimitHit } else { Cause::Exhausted };
+            return Outlook { cause, runs_out_at: None, retry_at: Some(end) };
         }
         let left = self.capacity.map(|capacity| (self.full_at - self.used).of(capacity));
         let runs_out = |over: Span| {

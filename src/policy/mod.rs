@@ -1,10 +1,17 @@
 //! The rules: state + input + now -> events + answer. No I/O, no async and no clock.
 
 mod burn;
+mod cuts;
+mod detector;
 mod gauge;
+mod intake;
+mod meter;
 mod quota;
+mod restore;
 mod series;
 mod verdict;
+
+use std::cell::RefCell;
 
 pub use burn::{Burn, Scope};
 pub use gauge::{Cause, Demand, WindowStatus};
@@ -12,13 +19,29 @@ pub use quota::Quota;
 pub use verdict::Verdict;
 
 use crate::config::Config;
-use crate::model::{Time, Vendor};
+use crate::model::{Event, Reason, Time, Vendor, Why};
 
-/// Everything outside a vendor's own state that a rule may look at.
+/// Everything outside a vendor's own state that a rule may look at, and the list that its events go to.
 #[derive(Clone, Copy)]
 pub struct World<'a> {
     pub vendor: Vendor,
     pub now: Time,
     pub config: &'a Config,
     pub burn: &'a dyn Burn,
+    pub events: &'a RefCell<Vec<Event>>,
+}
+
+impl World<'_> {
+    fn record(self, event: Event) {
+        self.events.borrow_mut().push(event);
+    }
+
+    fn skip(self, what: impl ToString, reason: Reason) {
+        self.record(Event::Skipped { vendor: self.vendor, what: what.to_string(), reason: Why::Rule(reason) });
+    }
+
+    /// Tries something out, and drops its events.
+    fn suppose<T>(self, rules: impl FnOnce(World) -> T) -> T {
+        rules(World { events: &RefCell::default(), ..self })
+    }
 }

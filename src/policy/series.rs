@@ -2,6 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::detector::Candidate;
+use super::meter::Meter;
+use super::restore::Undo;
 use super::{Scope, World};
 use crate::model::*;
 
@@ -9,8 +12,8 @@ use crate::model::*;
 const LEAST_RISE: Percent = Percent::points(5);
 const LEAST_BURN: Money = Money(250_000);
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Series {
     pub account: Option<AccountId>,
     pub limit: Option<ModelLimit>,
@@ -25,6 +28,19 @@ pub struct Series {
     /// The burn that fills the window, as learned in this window and in earlier ones.
     pub learned: Option<Money>,
     pub learned_before: Option<Money>,
+    pub plan: Option<String>,
+    /// When the last meter ended, and how high it stood.
+    pub rolled_over: Option<(Time, Percent)>,
+    /// The end of the last window whose hit is in the journal.
+    pub last_hit_end: Time,
+    pub cut: Option<Cut>,
+    pub synced: Option<Synced>,
+    pub candidate: Option<Candidate>,
+    pub discarded: Option<(CandidateId, Reason)>,
+    /// The first low reading of the last reset that was believed. What was read before it is moot.
+    pub reset_at: Time,
+    pub undo: Option<Box<Undo>>,
+    pub last_automatic_restore: Option<Time>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -34,42 +50,21 @@ pub struct Period {
     pub dated: bool,
 }
 
-/// What is believed of the vendor's meter in the current window.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Meter {
-    pub first: (Time, Percent),
-    pub high: Reading,
-    pub resets_at: Option<Time>,
-}
-
-impl Meter {
-    pub fn new(reading: &Reading) -> Meter {
-        Meter { first: (reading.at, reading.used_pct), high: reading.clone(), resets_at: reading.resets_at }
-    }
-
-    /// With no reset time, a reading stands until all that it counted must have left the window.
-    pub fn end(&self, window: Window) -> Time {
-        self.resets_at.unwrap_or(self.high.at + window.length())
-    }
-
-    /// Takes a reading that is at least as high as any before. A fall changes nothing.
-    pub fn raise(&mut self, reading: &Reading) {
-        if (reading.used_pct, reading.at) <= (self.high.used_pct, self.high.at) {
-            return;
-        }
-        // An unused window has not started, so its reset time slides.
-        if self.resets_at.is_none() || self.high.used_pct == Percent::ZERO {
-            self.resets_at = reading.resets_at.or(self.resets_at);
-        }
-        self.high = reading.clone();
-    }
+/// After a restore the budget counts `carried`, and the burn after `at`, in place of the period's own burn.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Synced {
+    pub at: Time,
+    pub carried: Money,
 }
 
 impl Series {
     pub fn new(account: Option<AccountId>, limit: Option<ModelLimit>, window: Window) -> Series {
-        let (period, meter, latest) = (None, None, None);
-        Series { account, limit, window, period, ended: Time(0), meter, latest, learned: None, learned_before: None }
+        Series { account, limit, window, ..Series::default() }
+    }
+
+    pub fn name(&self, world: World) -> SeriesName {
+        let models = self.limit.as_ref().map(|limit| limit.models.clone());
+        SeriesName { vendor: world.vendor, window: self.window, models, account: self.account.clone() }
     }
 
     pub fn quota_scope(&self) -> Scope<'_> {
@@ -78,6 +73,24 @@ impl Series {
 
     pub fn configured_budget(&self, world: World) -> Option<Money> {
         world.config.budgets_of(world.vendor).of(self.window).filter(|_| self.limit.is_none())
+    }
+
+    pub fn budget(&self, world: World) -> Option<Money> {
+        self.cut.map(|cut| cut.budget).or(self.configured_budget(world))
+    }
+
+    /// A budget that only a cut made stands for the subscription, so it counts what the subscription counts.
+    pub fn budget_scope(&self, world: World) -> Scope<'_> {
+        if self.configured_budget(world).is_some() { Scope::Everything } else { self.quota_scope() }
+    }
+
+    pub fn budget_burn(&self, world: World) -> Money {
+        let scope = self.budget_scope(world);
+        match (self.synced, self.period) {
+            (Some(Synced { at, carried }), _) => carried + world.burn.after(at, scope),
+            (None, Some(period)) => world.burn.since(period.end - self.window.length(), scope),
+            (None, None) => Money::ZERO,
+        }
     }
 
     /// Use on another machine makes a window look smaller than it is, never larger, so a low estimate is taken slowly.
@@ -105,19 +118,24 @@ impl Series {
 
     /// Ends whatever has run out by now, and opens the period that the ledger or the vendor says is running.
     pub fn advance(&mut self, world: World) {
-        if self.meter.as_ref().is_some_and(|meter| meter.end(self.window) <= world.now) {
+        self.survive_clock_going_back(world);
+        self.expire_cut(world);
+        self.expire_candidate(world);
+        self.undo.take_if(|undo| undo.meter.end(self.window) <= world.now);
+        if let Some(meter) = self.meter.as_ref().filter(|meter| meter.end(self.window) <= world.now) {
+            self.rolled_over = Some((meter.end(self.window), meter.high.used_pct));
             // A reading that was not believed then may be of the window that runs now.
-            let running = self
-                .latest
-                .as_ref()
-                .filter(|latest| latest.resets_at.is_some_and(|end| end.later_reset_than(world.now)));
+            let runs = |latest: &&Reading| latest.resets_at.is_some_and(|end| end.later_reset_than(world.now));
+            let running = self.latest.as_ref().filter(runs).filter(|latest| !self.carries_over(latest));
             self.replace_meter(running.map(Meter::new));
         }
         let used_meter = self.meter.as_ref().filter(|meter| meter.high.used_pct > Percent::ZERO);
         let dated = used_meter.and_then(|meter| meter.resets_at).map(|end| Period { end, dated: true });
         loop {
             match self.period {
-                Some(period) if period.end <= world.now => (self.ended, self.period) = (period.end, None),
+                Some(period) if period.end <= world.now => {
+                    (self.ended, self.period, self.synced) = (period.end, None, None)
+                }
                 Some(period) if period.dated || dated.is_none() => return,
                 _ => {
                     let first_request = || world.burn.first_from(self.ended);
@@ -137,22 +155,5 @@ impl Series {
         if at < start && self.latest.is_none() {
             (self.period, self.ended) = (None, Time(0));
         }
-    }
-
-    pub fn observe(&mut self, reading: &Reading, world: World) {
-        match &mut self.meter {
-            // A late reading of the window before.
-            Some(meter)
-                if reading.at + self.window.length() + Span::minutes(2) < meter.resets_at.unwrap_or_default() =>
-            {
-                return;
-            }
-            Some(meter) => meter.raise(reading),
-            None => self.meter = Some(Meter::new(reading)),
-        }
-        if self.latest.as_ref().is_none_or(|latest| latest.at < reading.at) {
-            self.latest = Some(reading.clone());
-        }
-        self.advance(world);
     }
 }

@@ -31,7 +31,7 @@ impl Verdict {
         let unknown = self.unknown.then(|| {
             let severity = if strict { Severity::P1 } else { Severity::P2 };
             let message = format!(
-                "{0} quota is UNKNOWN: there is no reading and no budget. To fix it, set vendors.{0}.budgetWeighted in config.json.",
+                "{0} quota is UNKNOWN: there is no reading and no budget. To fix it, run `usage-governor watch-resets --now`, or set vendors.{0}.budgetWeighted in config.json.",
                 self.vendor
             );
             Finding::new(Check::Quota, severity, message)
@@ -53,10 +53,15 @@ impl WindowStatus {
 
     fn finding(&self, surely_binds: bool, priority: Priority, now: Time) -> Finding {
         let used = match (self.gauge, self.burn_weighted.zip(self.budget_weighted)) {
-            (GaugeKind::Budget, Some((burn, budget))) => format!("{burn} of the {budget} budget is used"),
+            (GaugeKind::Budget, Some((burn, budget))) => {
+                let cut = self.baseline_weighted.map(|baseline| format!(" (cut from {baseline} by a limit hit)"));
+                format!("{burn} of the {budget} budget is used{}", cut.unwrap_or_default())
+            }
             _ => format!("{} of the quota is used", self.used_pct),
         };
         let why = match (self.cause, self.runs_out_at) {
+            (Cause::LimitHit, _) => "the vendor's limit was hit".into(),
+            (Cause::Trial, _) => "the quota seems to have been reset, and this one session may try it".into(),
             (Cause::FastForecast, _) => format!("{used}, and the last 15 minutes' pace would finish it within 20"),
             (Cause::SlowForecast, Some(at)) => {
                 format!("{used}, and this pace runs out in {}, before the reset", at - now)

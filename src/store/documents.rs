@@ -34,6 +34,10 @@ impl Tx<'_> {
         Ok(answer)
     }
 
+    pub fn forget(self, name: &str) -> Result<()> {
+        self.execute("DELETE FROM documents WHERE name = ?", [name]).map(drop)
+    }
+
     pub fn forget_all(self, prefix: &str) -> Result<()> {
         self.execute("DELETE FROM documents WHERE name >= ?1 AND name < ?1 || char(127)", [prefix]).map(drop)
     }

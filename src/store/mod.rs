@@ -1,5 +1,6 @@
 //! The SQLite file that every process of one user shares.
 
+mod audit;
 mod burn;
 mod columns;
 mod documents;
@@ -13,7 +14,7 @@ mod report;
 mod schema;
 mod sessions;
 
-use std::path::PathBuf;
+use std::cell::Cell;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
@@ -34,13 +35,16 @@ const CHECKPOINT_PAGES: u32 = 128;
 
 pub struct Store {
     connection: Connection,
-    path: PathBuf,
+    home: Home,
+    /// Whether the running transaction has journalled anything.
+    journalled: Cell<bool>,
 }
 
 /// An open transaction. Every query is a method of it.
 #[derive(Clone, Copy)]
 pub struct Tx<'a> {
     connection: &'a Connection,
+    journalled: &'a Cell<bool>,
 }
 
 impl Store {
@@ -64,7 +68,7 @@ impl Store {
             Ok(connection)
         };
         let connection = connect().map_err(|error| explain(error, &path))?;
-        Ok(Store { connection, path })
+        Ok(Store { connection, home: home.clone(), journalled: Cell::default() })
     }
 
     /// Runs `work` on one consistent view. It never waits for a writer.
@@ -74,18 +78,23 @@ impl Store {
 
     /// Runs `work` as the only writer. All of it is stored, or none.
     pub fn write<T>(&self, work: impl FnOnce(Tx) -> Result<T>) -> Result<T> {
-        self.transaction("BEGIN IMMEDIATE", work)
+        let answer = self.transaction("BEGIN IMMEDIATE", work)?;
+        // The decision stands without its mirror, which every full scan catches up and reports on.
+        if self.journalled.take() {
+            self.mirror_journal().ok();
+        }
+        Ok(answer)
     }
 
     fn transaction<T>(&self, begin: &str, work: impl FnOnce(Tx) -> Result<T>) -> Result<T> {
-        let tx = Tx { connection: &self.connection };
+        let tx = Tx { connection: &self.connection, journalled: &self.journalled };
         let roll_back = || self.connection.is_autocommit() || tx.execute("ROLLBACK", []).is_ok();
         // A panic in earlier work may have left its transaction open.
         roll_back();
         let outcome =
             tx.execute(begin, []).and_then(|_| work(tx)).and_then(|value| tx.execute("COMMIT", []).map(|_| value));
         roll_back();
-        outcome.map_err(|error| explain(error, &self.path))
+        outcome.map_err(|error| explain(error, &self.home.file(FILE)))
     }
 }
 

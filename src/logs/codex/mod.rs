@@ -3,16 +3,21 @@
 //! Forks, compactions and failed requests repeat old `token_count` lines under new timestamps, so such a line counts
 //! only when its figures are new, and its limits are a reading only when they came with a new response.
 
+mod wire;
+
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+use wire::*;
 
-use super::sink::{Owner, Response, project_path, prompt_texts, update};
+use super::sink::{Hit, Owner, Response, project_path, prompt_texts, update};
 use super::{Format, Sink, finder, missing, parse};
 use crate::model::*;
 
 /// A line names its type within this many bytes of its start.
 const HEAD: usize = 160;
+/// A real hit may never show 100%.
+const NEARLY_FULL: Percent = Percent::points(90);
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Rollout {
@@ -29,6 +34,9 @@ pub struct Rollout {
     /// When the response arrived whose limits are still to come. A slow tool delays them.
     answered_at: Option<Time>,
     last_count: String,
+    /// The last limits that were logged. A refusal does not say which of them it is for.
+    last_windows: Vec<(Window, Percent, Option<Time>)>,
+    last_limit: Option<ModelLimit>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -74,6 +82,7 @@ impl Format for Rollout {
                 (self.has_records, self.answered_at) = (true, Some(at));
             }
             ("event_msg", Some("token_count")) => self.count(&payload, at, sink),
+            ("event_msg", Some("task_complete")) if !self.is_replay(at) => self.turn_ended(&payload, at, sink),
             _ => {}
         }
         Ok(())
@@ -144,131 +153,60 @@ impl Rollout {
             self.owner.billing = if metered { Billing::Subscription } else { Billing::ApiKey };
         }
         let usage = count.info.as_ref().and_then(|info| Some((info.last_token_usage?, info.total_token_usage)));
-        let Some((last, total)) = usage.filter(|(last, _)| last.normalised().total() > Tokens(0)) else { return };
+        let is_synthetic = usage.is_some_and(|(last, _)| last.normalised().total() == Tokens(0));
+        if is_synthetic {
+            return;
+        }
         // A subagent's copy of its parent's history has the counts without the records that they were counted by.
-        if !(self.has_records || self.writes_records && self.is_replay(at)) {
+        if let Some((last, total)) = usage.filter(|_| !(self.has_records || self.writes_records && self.is_replay(at)))
+        {
             let id = format!("{}/{}/{}", self.ancestor, last.figures(), total.unwrap_or_default().figures());
             if id != self.last_count {
                 self.respond(&id, at, None, last, sink);
                 (self.last_count, self.answered_at) = (id, Some(at));
             }
         }
-        if let Some((answered_at, limits)) = self.answered_at.take().zip(count.rate_limits.as_ref()) {
+        let answered_at = usage.and_then(|_| self.answered_at.take());
+        if let Some(limits) = count.rate_limits.as_ref().filter(|_| !self.is_replay(at)) {
             self.observe(limits, answered_at, at, sink);
         }
     }
 
-    fn observe(&self, limits: &RateLimits, answered_at: Time, logged_at: Time, sink: &mut Sink) {
+    /// The hit is on each full window; else on the fullest, if it nearly is; else on the shortest, which costs least
+    /// to be wrong about.
+    fn turn_ended(&self, turn: &Payload, at: Time, sink: &mut Sink) {
+        if turn.error.as_ref().is_none_or(|error| error["codex_error_info"] != "usage_limit_exceeded") {
+            return;
+        }
+        let running = |&(window, used, resets_at): &(Window, Percent, Option<Time>)| match resets_at {
+            Some(end) if end <= at => (window, Percent::ZERO, None),
+            _ => (window, used, resets_at),
+        };
+        let mut windows: Vec<_> = self.last_windows.iter().map(running).collect();
+        let fullest = windows.iter().map(|(_, used, _)| *used).max().filter(|used| *used >= NEARLY_FULL);
+        match fullest {
+            Some(fullest) => windows.retain(|(_, used, _)| *used == fullest),
+            None => windows = vec![windows.iter().copied().min().unwrap_or_default()],
+        }
+        for (window, _, resets_at) in windows {
+            sink.limit_hit(&self.owner, at, Hit { limit: self.last_limit.clone(), window, resets_at });
+        }
+    }
+
+    fn observe(&mut self, limits: &RateLimits, answered_at: Option<Time>, logged_at: Time, sink: &mut Sink) {
+        if limits.windows(logged_at).next().is_some() {
+            self.last_windows.splice(.., limits.windows(logged_at));
+            self.last_limit = limits.model_limit(&self.model);
+        }
         for (window, used_pct, resets_at) in limits.windows(logged_at) {
-            if !self.is_replay(logged_at) && sink.is_current(window, answered_at, resets_at) {
+            // Older clients log a refusal only as full limits that come with no response.
+            let at = answered_at.or((used_pct == Percent::FULL).then_some(logged_at));
+            if let Some(at) = at.filter(|at| sink.is_current(window, *at, resets_at)) {
                 let account = self.owner.account.clone();
-                let reading = Reading { used_pct, resets_at, at: answered_at, source: Source::CodexLog, account };
-                let (limit, plan) =
-                    (limits.model_limit(&self.model), limits.plan_type.as_deref().map(|plan| clean(plan, 40)));
+                let reading = Reading { used_pct, resets_at, at, source: Source::CodexLog, account };
+                let (limit, plan) = (self.last_limit.clone(), limits.plan_type.as_deref().map(|plan| clean(plan, 40)));
                 sink.observation(Observation { vendor: Vendor::Openai, limit, window, plan, reading });
             }
         }
-    }
-}
-
-#[derive(Deserialize)]
-struct Record<'a> {
-    timestamp: Time,
-    #[serde(rename = "type", borrow)]
-    kind: Text<'a>,
-    payload: Payload<'a>,
-}
-
-/// The fields of every kind of payload that matters.
-#[derive(Deserialize)]
-struct Payload<'a> {
-    #[serde(rename = "type", borrow)]
-    kind: Option<Text<'a>>,
-    id: Option<Text<'a>>,
-    session_id: Option<Text<'a>>,
-    cli_version: Option<Text<'a>>,
-    cwd: Option<Text<'a>>,
-    git: Option<serde_json::Value>,
-    source: Option<serde_json::Value>,
-    account_scoped: Option<bool>,
-    creator_account_id: Option<Text<'a>>,
-    turn_id: Option<Text<'a>>,
-    model: Option<Text<'a>>,
-    response_id: Option<Text<'a>>,
-    usage: Option<WireUsage>,
-    info: Option<Info>,
-    rate_limits: Option<RateLimits<'a>>,
-}
-
-#[derive(Deserialize)]
-struct Info {
-    last_token_usage: Option<WireUsage>,
-    total_token_usage: Option<WireUsage>,
-}
-
-/// Cached and written tokens are inside input, and reasoning is inside output.
-#[derive(Clone, Copy, Default, Deserialize)]
-struct WireUsage {
-    input_tokens: Option<Tokens>,
-    cached_input_tokens: Option<Tokens>,
-    cache_write_input_tokens: Option<Tokens>,
-    output_tokens: Option<Tokens>,
-}
-
-impl WireUsage {
-    fn normalised(self) -> Usage {
-        let prompt = self.input_tokens.unwrap_or_default();
-        let cache_read = self.cached_input_tokens.unwrap_or_default().min(prompt);
-        let cache_write_5m = self.cache_write_input_tokens.unwrap_or_default().min(prompt - cache_read);
-        let (input, output) = (prompt - cache_read - cache_write_5m, self.output_tokens.unwrap_or_default());
-        Usage { input, cache_read, cache_write_5m, output, ..Usage::default() }
-    }
-
-    /// Without cache writes, which a migration adds to lines that had none.
-    fn figures(self) -> String {
-        let usage = self.normalised();
-        format!("{}-{}-{}", usage.prompt().0, usage.cache_read.0, usage.output.0)
-    }
-}
-
-#[derive(Deserialize)]
-struct RateLimits<'a> {
-    #[serde(borrow)]
-    limit_id: Option<Text<'a>>,
-    limit_name: Option<Text<'a>>,
-    plan_type: Option<Text<'a>>,
-    primary: Option<WireWindow>,
-    secondary: Option<WireWindow>,
-    // The flat shape of 0.40.
-    primary_used_percent: Option<f64>,
-    primary_window_minutes: Option<f64>,
-    secondary_used_percent: Option<f64>,
-    secondary_window_minutes: Option<f64>,
-}
-
-#[derive(Clone, Copy, Default, Deserialize)]
-struct WireWindow {
-    used_percent: Option<f64>,
-    window_minutes: Option<f64>,
-    resets_at: Option<f64>,
-    resets_in_seconds: Option<f64>,
-}
-
-impl RateLimits<'_> {
-    fn windows(&self, at: Time) -> impl Iterator<Item = (Window, Percent, Option<Time>)> + use<> {
-        let flat = |used_percent, window_minutes| WireWindow { used_percent, window_minutes, ..WireWindow::default() };
-        let primary = self.primary.unwrap_or(flat(self.primary_used_percent, self.primary_window_minutes));
-        let secondary = self.secondary.unwrap_or(flat(self.secondary_used_percent, self.secondary_window_minutes));
-        [primary, secondary].into_iter().filter_map(move |wire| {
-            let relative = wire.resets_in_seconds.map(|seconds| at + Span::SECOND * seconds);
-            let resets_at = wire.resets_at.and_then(Time::from_unix_seconds).or(relative);
-            Some((Window::from_minutes(wire.window_minutes?)?, Percent::reported(wire.used_percent?)?, resets_at))
-        })
-    }
-
-    /// A limit that names no model is taken to bind the one whose response carried it.
-    fn model_limit(&self, model: &str) -> Option<ModelLimit> {
-        let id = self.limit_id.as_deref().filter(|id| *id != "codex")?;
-        Some(ModelLimit::new(id, self.limit_name.as_deref().unwrap_or(model)))
     }
 }

@@ -1,0 +1,143 @@
+//! Believing a reset, and taking that back if it proves false.
+
+use serde::{Deserialize, Serialize};
+
+use super::detector::Candidate;
+use super::meter::Meter;
+use super::series::{Period, Series, Synced};
+use super::{Demand, World};
+use crate::model::*;
+
+const AUTOMATIC_EVERY: Span = Span::hours(24);
+/// The old level has returned when a reading is this near it, by a jump that our own burn leaves this far unexplained.
+const NEAR_OLD_LEVEL: Percent = Percent::points(5);
+const UNEXPLAINED_JUMP: Percent = Percent::points(5);
+/// Where capacity is unknown nothing else would end the trial of a stuck meter.
+const TRIAL_LASTS: Span = Span::minutes(30);
+
+/// The series as it was before a reset was believed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Undo {
+    pub meter: Meter,
+    pub cut: Option<Cut>,
+    period: Option<Period>,
+    synced: Option<Synced>,
+}
+
+impl Series {
+    pub(super) fn restore_by_person(&mut self, world: World) -> Result<Restore, Reason> {
+        let candidate = self.candidate.clone().ok_or(Reason::UnknownCandidate)?;
+        candidate.obstacle(world).map_or_else(|| Ok(self.restore(&candidate, Restorer::Person, world)), Err)
+    }
+
+    pub(super) fn act_on_verified(&mut self, world: World) {
+        let Some(candidate) = self.candidate.clone() else { return };
+        let obstacle = self.automatic_obstacle(&candidate, world);
+        if obstacle.is_none() && world.config.reset_feed.auto_apply {
+            self.restore(&candidate, Restorer::Automatic, world);
+            return;
+        }
+        if candidate.withheld.as_ref().is_none_or(|told| told.as_ref().err() != obstacle.as_ref()) {
+            let shadow = || world.suppose(|world| self.clone().restore(&candidate, Restorer::Automatic, world));
+            let withheld = obstacle.map_or_else(|| Ok(shadow()), Err);
+            match &withheld {
+                Ok(restore) => world.record(Event::WouldHaveApplied(restore.clone())),
+                Err(reason) => world.skip(format_args!("{} candidate {}", self.window, candidate.id), *reason),
+            }
+            self.candidate.iter_mut().for_each(|candidate| candidate.withheld = Some(withheld.clone()));
+        }
+        if world.vendor == Vendor::Openai && !candidate.followed {
+            self.restore(&candidate, Restorer::VendorGauge, world);
+        }
+    }
+
+    fn automatic_obstacle(&self, candidate: &Candidate, world: World) -> Option<Reason> {
+        let mut readings =
+            [&candidate.old.high, &candidate.first, &candidate.newest].into_iter().chain(&candidate.second);
+        if self.account.is_none() || readings.any(|reading| reading.account != self.account) {
+            Some(Reason::UnknownAccount)
+        } else if candidate.grade() != Grade::Api && !candidate.date_moved_and_stayed() {
+            Some(Reason::ResetTimeUnmoved)
+        } else {
+            let recent = self.last_automatic_restore.is_some_and(|last| world.now - last < AUTOMATIC_EVERY);
+            recent.then_some(Reason::RestoredRecently)
+        }
+    }
+
+    fn restore(&mut self, candidate: &Candidate, by: Restorer, world: World) -> Restore {
+        let (before, reading) = (self.figures(world), &candidate.newest);
+        if let Some(meter) = self.meter.clone().filter(|_| !candidate.followed) {
+            self.undo = Some(Box::new(Undo { meter, cut: self.cut, period: self.period, synced: self.synced }));
+            self.replace_meter(Some(Meter::new(reading)));
+            self.reset_at = candidate.first.at;
+        }
+        if by == Restorer::VendorGauge && self.budget(world).is_some() {
+            // The budget still waits for a restore.
+            self.candidate.iter_mut().for_each(|candidate| candidate.followed = true);
+        } else {
+            self.candidate = None;
+            self.restore_budget(reading, by, world);
+        }
+        let (series, candidate_id) = (self.name(world), candidate.id.clone());
+        let restore = Restore { series, candidate_id, by, before, after: self.figures(world) };
+        world.record(Event::Applied(restore.clone()));
+        world.record(Event::ResetRestore(restore.clone()));
+        restore
+    }
+
+    fn restore_budget(&mut self, reading: &Reading, by: Restorer, world: World) {
+        if let Some(cut) = &mut self.cut {
+            cut.budget = if by == Restorer::Person { cut.baseline } else { cut.budget.scale(5, 4).min(cut.baseline) };
+        }
+        if by == Restorer::Automatic {
+            self.last_automatic_restore = Some(world.now);
+        }
+        let carried = reading.used_pct.of(self.budget(world).or(self.capacity()).unwrap_or_default());
+        let end = reading.resets_at.or(self.period.map(|period| period.end));
+        self.period = Some(Period { end: end.unwrap_or(reading.at + self.window.length()), dated: true });
+        self.synced = Some(Synced { at: reading.at, carried });
+    }
+
+    fn figures(&self, world: World) -> Figures {
+        let status = self.status(&Demand::default(), Time(0), world);
+        let (tier, used_pct) = status.map(|status| (status.tier, status.used_pct)).unwrap_or_default();
+        Figures { tier, used_pct, budget_weighted: self.budget(world) }
+    }
+
+    pub(super) fn undo_if_old_level_returns(&mut self, reading: &Reading, world: World) {
+        let (Some(undo), Some(believed)) = (&self.undo, &self.meter) else { return };
+        let old = &undo.meter;
+        let date_is_back = old.is_outlasted_by(&believed.high)
+            && reading.resets_at.zip(old.resets_at).is_some_and(|(its, old)| its.same_reset(old));
+        // A window that our own burn has filled again is a new hit, and not the old one.
+        let burn = world.burn.between(believed.high.at, reading.at, self.quota_scope());
+        let refilled = self.cut.is_some_and(|cut| burn + burn >= cut.baseline) && reading.source == Source::LimitHit;
+        let explained = believed.high.used_pct + self.own_burn(&believed.high, reading, world) + UNEXPLAINED_JUMP;
+        let jumped = reading.used_pct > explained && !refilled;
+        if reading.used_pct < old.high.used_pct - NEAR_OLD_LEVEL || !(date_is_back || jumped) {
+            return;
+        }
+        let Undo { meter, cut, period, synced } = (**undo).clone();
+        // A cut made since then stands too.
+        self.cut = cut.into_iter().chain(self.cut).min_by_key(|cut| cut.budget);
+        (self.meter, self.period, self.synced) = (Some(meter), period, synced);
+        (self.undo, self.learned) = (None, None);
+        world.record(Event::ResetUndone { series: self.name(world), cut: self.cut });
+    }
+
+    /// The series as verification would leave it, if that is all that its candidate lacks.
+    pub(super) fn if_verified(&self, world: World) -> Option<Series> {
+        self.verifiable(world).filter(|candidate| candidate.proof.is_none())?;
+        let mut verified = self.clone();
+        world.suppose(|world| verified.act_on_verified(world));
+        verified.candidate = None;
+        Some(verified)
+    }
+
+    pub(super) fn is_on_trial(&self, demand: &Demand, world: World) -> bool {
+        let trial = self.meter.as_ref().and_then(|meter| meter.trial.as_ref());
+        trial.is_some_and(|(session, began)| {
+            demand.session.as_ref() == Some(session) && world.now - *began < TRIAL_LASTS
+        })
+    }
+}
