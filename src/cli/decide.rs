@@ -15,9 +15,12 @@ pub fn confirm_reset(governor: &Governor, args: ConfirmResetArgs) -> Result<()> 
         return loosen(governor, &Loosening::Reset(ResetRequest { vendor, window, candidate_id }));
     }
     scan::with_progress(governor)?;
-    let candidates = governor.candidates(None)?.candidates;
+    let (candidates, advisories) = (governor.candidates(None)?.candidates, governor.advisories()?);
     for candidate in &candidates {
         say(candidate)?;
+        if let Some(advisory) = advisories.iter().find(|advisory| advisory.id == candidate.id) {
+            say(format!("  The feed's words: {}", advisory.title))?;
+        }
         if let Some(window) = candidate.window.filter(|_| candidate.confirmable) {
             say(format!("  usage-governor confirm-reset {} {window} {}", candidate.vendor, candidate.id))?;
         }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use regex_lite::Regex;
+use reqwest::Url;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -97,8 +98,43 @@ pub struct StatusFeed {
     /// Whose incidents it lists.
     pub vendor: Vendor,
     /// An HTTPS address of RSS or Atom.
-    pub url: String,
+    pub url: FeedUrl,
 }
+
+impl ResetFeed {
+    pub fn feeds(&self) -> Vec<StatusFeed> {
+        let own = [
+            (Vendor::Anthropic, "https://status.claude.com/history.rss"),
+            (Vendor::Openai, "https://status.openai.com/feed.rss"),
+            (Vendor::Google, "https://status.cloud.google.com/en/feed.atom"),
+            (Vendor::Xai, "https://status.x.ai/feed.xml"),
+        ];
+        let feed = |(vendor, url): (Vendor, &str)| StatusFeed { vendor, url: url.parse().expect("these are HTTPS") };
+        self.status_feeds.clone().unwrap_or_else(|| own.map(feed).into())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct FeedUrl(pub Url);
+
+impl std::str::FromStr for FeedUrl {
+    type Err = &'static str;
+    fn from_str(text: &str) -> Result<FeedUrl, Self::Err> {
+        match Url::parse(text).ok().filter(|url| url.scheme() == "https") {
+            None => Err("a feed is read over HTTPS only; give a whole address that starts with https://"),
+            Some(url) if url.authority().contains('@') => Err("no login is sent to a feed; remove the part before @"),
+            Some(url) => Ok(FeedUrl(url)),
+        }
+    }
+}
+
+impl std::fmt::Display for FeedUrl {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+as_json_string!(FeedUrl, { "type": "string" });
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]

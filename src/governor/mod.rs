@@ -2,6 +2,7 @@
 
 mod admission;
 mod background;
+mod feeds;
 mod gate;
 mod import;
 mod ingest;

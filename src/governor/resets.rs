@@ -35,6 +35,8 @@ impl Governor {
                     all.would_have_applied.extend(quota.would_have_applied());
                 })?;
             }
+            let advisories = step.advisories()?.into_iter().filter(|one| only.is_none_or(|only| only == one.vendor));
+            all.candidates.extend(advisories.map(|advisory| advisory.view()));
             Ok(all)
         })
     }
@@ -44,6 +46,9 @@ impl Step<'_> {
     pub(super) fn reset_question(self, request: &ResetRequest) -> Result<Result<String, Why>> {
         if matches!(request.vendor, Vendor::Google | Vendor::Xai) {
             return Ok(Err(Why::Refusal(Refusal::VendorNotInScope)));
+        }
+        if self.advisories()?.iter().any(|advisory| advisory.id == request.candidate_id) {
+            return Ok(Err(Why::Refusal(Refusal::NoQuotaEvidence)));
         }
         self.view_quota(request.vendor, |quota, world| {
             let shown = quota.candidates(world).into_iter().find(|candidate| candidate.id == request.candidate_id);

@@ -1,6 +1,7 @@
 //! The vocabulary that every layer shares. No I/O and no clock.
 
 mod event;
+mod feed;
 mod finding;
 mod ids;
 mod quota;
@@ -12,6 +13,7 @@ mod units;
 mod vendor;
 
 pub use event::*;
+pub use feed::*;
 pub use finding::*;
 pub use ids::*;
 pub use quota::*;

@@ -1,5 +1,6 @@
 //! The rules: state + input + now -> events + answer. No I/O, no async and no clock.
 
+mod advisory;
 mod burn;
 mod cuts;
 mod detector;
@@ -13,6 +14,7 @@ mod verdict;
 
 use std::cell::RefCell;
 
+pub use advisory::{Advisories, Advisory};
 pub use burn::{Burn, Scope};
 pub use gauge::{Cause, Demand, WindowStatus};
 pub use quota::Quota;
