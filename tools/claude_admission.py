@@ -6,9 +6,10 @@ import math
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
-from lab import Json, claude_code, governor, job, mock_anthropic, packages, sandbox
+from lab import Json, claude_code, governor, job, packages, sandbox
 from lab.job import require
-from lab.mock_anthropic import Reply
+from lab.loopback import Reply
+from lab.mock_anthropic import MockAnthropic
 
 BUDGET_USD = 0.25
 WINDOW = timedelta(hours=5)
@@ -26,7 +27,7 @@ def main() -> None:
     governor.configure({"vendors": {"anthropic": {"budgetWeighted": BUDGET_USD}}})
     claude_code.log_in()
     options = ("--mcp-config", governor.EXAMPLE_CONFIG, "--allowedTools", f"mcp__{governor.SERVER}")
-    with mock_anthropic.serving(SCRIPT) as api:
+    with MockAnthropic(SCRIPT) as api:
         session = claude_code.ask(api.url, "Check admission before each step.", *options)
 
     states = session.server_states()

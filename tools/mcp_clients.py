@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""The MCP Inspector and the Python client use every tool and resource, on an old and the newest revision."""
+"""The MCP Inspector and the Python client use every tool, resource and prompt, on an old and the newest revision."""
 
 import asyncio
 import sys
@@ -8,9 +8,6 @@ from pathlib import Path
 from lab import governor, history, job, packages, sandbox
 from lab.inspector import Inspector
 from lab.survey import survey
-
-# With and without the `initialize` handshake.
-REVISIONS = {"legacy": "2025-11-25", "modern": "2026-07-28"}
 
 
 def main() -> None:
@@ -21,7 +18,7 @@ def main() -> None:
     history.write(Path.home(), megabytes=5, days=1, seed=1)
     governor.configure({"vendors": {"anthropic": {"budgetWeighted": 50, "weeklyBudgetWeighted": 500}}})
     job.run(governor.PROGRAM, "scan")
-    for era, revision in REVISIONS.items():
+    for era, revision in governor.REVISIONS.items():
         asyncio.run(survey_both(era, revision))
 
 

@@ -3,12 +3,15 @@
 import json
 import os
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from lab import Json
+from lab import Json, loopback, terminal
 from lab.job import run
 
+PROMPT = "\N{HEAVY RIGHT-POINTING ANGLE QUOTATION MARK ORNAMENT}"
 QUIET = {
     "DISABLE_AUTOUPDATER": "1",
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
@@ -53,14 +56,48 @@ def log_in() -> None:
         "emailAddress": "dev@example.com",
     }
     home = Path.home()
+    state = {
+        "hasCompletedOnboarding": True,
+        "oauthAccount": account,
+        "projects": {str(Path.cwd()): {"hasTrustDialogAccepted": True}},
+    }
     (home / ".claude").mkdir(mode=0o700)
     (home / ".claude/.credentials.json").write_text(json.dumps({"claudeAiOauth": login}))
-    (home / ".claude.json").write_text(json.dumps({"hasCompletedOnboarding": True, "oauthAccount": account}))
+    (home / ".claude.json").write_text(json.dumps(state))
 
 
-def ask(api_url: str, prompt: str, *options: str | Path) -> Session:
+def transcripts() -> set[Path]:
+    return set(Path.home().glob(".claude/projects/*/*.jsonl"))
+
+
+def environment(api_url: str) -> dict[str, str]:
+    return {**os.environ, **QUIET, "ANTHROPIC_BASE_URL": api_url, "CLAUDE_CODE_TMPDIR": os.environ["TMPDIR"]}
+
+
+def proxy_environment(api_url: str) -> dict[str, str]:
+    """One in which the client also asks for its usage, which it counts as non-essential traffic."""
+    env = environment(api_url)
+    del env["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"], env["ANTHROPIC_BASE_URL"]
+    return env | {"HTTPS_PROXY": api_url, "NO_PROXY": "127.0.0.1", "NODE_EXTRA_CA_CERTS": str(loopback.authority())}
+
+
+def ask(api_url: str, prompt: str, *options: str | Path, exit_code: int = 0) -> Session:
     """Runs one unattended session in the working directory, and keeps its events there as `session.jsonl`."""
-    env = {**os.environ, **QUIET, "ANTHROPIC_BASE_URL": api_url, "CLAUDE_CODE_TMPDIR": os.environ["TMPDIR"]}
-    output = run("claude", "-p", prompt, "--output-format", "stream-json", "--verbose", *options, env=env).stdout
+    command = ("claude", "-p", prompt, "--output-format", "stream-json", "--verbose", *options)
+    output = run(*command, env=environment(api_url), exit_code=exit_code).stdout
     Path("session.jsonl").write_text(output)
     return Session([json.loads(line) for line in output.splitlines()])
+
+
+@contextmanager
+def attend(api_url: str, *options: str | Path) -> Iterator[terminal.Terminal]:
+    """An interactive session in the working directory, ready for a prompt."""
+    with terminal.running("claude", *options, env=environment(api_url)) as screen:
+        screen.wait_for(PROMPT)
+        yield screen
+
+
+def leave(screen: terminal.Terminal) -> None:
+    """Ends an interactive session as a person does, so that its transcript is whole."""
+    screen.enter("/exit")
+    screen.wait_for_exit()

@@ -35,6 +35,12 @@ class Inspector:
     async def read_resource(self, uri: str) -> Json:
         return self._request("resources/read", "--uri", uri)
 
+    async def list_prompts(self) -> Json:
+        return self._request("prompts/list")
+
+    async def get_prompt(self, name: str) -> Json:
+        return self._request("prompts/get", "--prompt-name", name)
+
     def _request(self, method: str, *options: str) -> Json:
         result: Json = self._run(method, *options)["result"]
         return result

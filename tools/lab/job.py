@@ -4,6 +4,7 @@ import argparse
 import shlex
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
@@ -15,6 +16,14 @@ class CheckError(Exception):
 def require(condition: object, message: str) -> None:
     if not condition:
         raise CheckError(message)
+
+
+def eventually(condition: Callable[[], object], message: Callable[[], str], seconds: float = 60) -> None:
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            raise CheckError(message())
+        time.sleep(0.2)
 
 
 def command_line(description: str | None) -> argparse.ArgumentParser:
@@ -31,17 +40,22 @@ def positive(text: str) -> int:
 
 
 def run(
-    *command: str | Path, env: Mapping[str, str] | None = None, timeout: float = 120
+    *command: str | Path,
+    env: Mapping[str, str] | None = None,
+    timeout: float = 120,
+    stdin: str = "",
+    exit_code: int = 0,
 ) -> subprocess.CompletedProcess[str]:
-    """Runs a command that must succeed, and captures its output."""
+    """Runs a command that must end with `exit_code`, and captures its output."""
     shown = shlex.join(map(str, command))
     try:
-        done = subprocess.run(
-            command, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=timeout
-        )
+        done = subprocess.run(command, env=env, input=stdin, capture_output=True, text=True, timeout=timeout)
     except (OSError, subprocess.TimeoutExpired) as error:
         raise CheckError(f"{shown}: {error}") from error
-    require(done.returncode == 0, f"{shown} exited with {done.returncode}:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
+    require(
+        done.returncode == exit_code,
+        f"{shown} exited with {done.returncode}:\n{done.stdout[-2000:]}{done.stderr[-2000:]}",
+    )
     return done
 
 

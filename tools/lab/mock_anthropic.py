@@ -1,91 +1,81 @@
-"""A loopback stand-in for Anthropic's Messages API that plays a scripted model."""
+"""A loopback stand-in for Anthropic's Messages API and its usage endpoint."""
 
 import json
-import threading
 import time
-from collections import deque
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from datetime import UTC, datetime
 from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import urlsplit
 
-from lab import Json
+from lab import Json, loopback
+from lab.loopback import Meter, Reply
 
-
-@dataclass(frozen=True)
-class Reply:
-    """One model reply: a call of `tool`, or without one a text that ends the turn."""
-
-    tool: str | None = None
-    arguments: Json = field(default_factory=dict)
-    input_tokens: int = 100
-    output_tokens: int = 20
-    thinking_seconds: float = 0
+MODEL_PATH = "/v1/messages"
+USAGE_PATH = "/api/oauth/usage"
 
 
-class MockAnthropic(ThreadingHTTPServer):
-    """Answers the agent's requests from `script`, in order, and any other with a plain text."""
-
-    def __init__(self, script: Iterable[Reply]) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler)
+class MockAnthropic(loopback.Mock):
+    def __init__(self, script: Iterable[Reply] = ()) -> None:
+        super().__init__(_Handler, script)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.served: list[Reply] = []
-        self._script = deque(script)
-        self._lock = threading.Lock()
-
-    def take(self, request: Json) -> tuple[int, Reply]:
-        """The reply to a request, and its serial number."""
-        with self._lock:
-            # The client's own side calls, such as naming the session, offer no tools.
-            reply = self._script.popleft() if self._script and request.get("tools") else Reply()
-            self.served.append(reply)
-            return len(self.served), reply
 
 
-@contextmanager
-def serving(script: Iterable[Reply]) -> Iterator[MockAnthropic]:
-    with MockAnthropic(script) as mock:
-        threading.Thread(target=mock.serve_forever).start()
-        try:
-            yield mock
-        finally:
-            mock.shutdown()
-
-
-class _Handler(BaseHTTPRequestHandler):
-    server: MockAnthropic
-
-    def do_POST(self) -> None:
-        body = self.rfile.read(int(self.headers.get("content-length", 0)))
-        if urlsplit(self.path).path != "/v1/messages":
-            self.send_error(HTTPStatus.NOT_FOUND)
+class _Handler(loopback.Handler):
+    def do_CONNECT(self) -> None:  # noqa: N802
+        """No setting moves the usage endpoint, so the mock is also a proxy that answers it. It forwards nothing."""
+        if self.path != f"{loopback.ANTHROPIC_HOST}:443":
+            self.send_json(HTTPStatus.FORBIDDEN, {})
             return
-        request = json.loads(body)
-        serial, reply = self.server.take(request)
-        time.sleep(reply.thinking_seconds)
         self.send_response(HTTPStatus.OK)
-        self.send_header("content-type", "text/event-stream")
-        self.send_header("request-id", f"req_mock{serial:04}")
         self.end_headers()
-        for event in _events(serial, request["model"], reply):
-            self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
+        _Handler(loopback.tls().wrap_socket(self.connection, server_side=True), self.client_address, self.server)
+        self.close_connection = True
 
-    def log_message(self, format: str, *args: object) -> None:
-        """Keeps the access log out of a script's output."""
+    def answer(self, path: str, body: bytes) -> None:
+        if path == MODEL_PATH:
+            self._model(json.loads(body))
+        elif path == USAGE_PATH:
+            usage = {"five_hour": _usage(self.server.five_hour), "seven_day": _usage(self.server.weekly)}
+            self.send_json(HTTPStatus.OK, usage)
+        else:
+            super().answer(path, body)
+
+    def _model(self, request: Json) -> None:
+        mock = self.server
+        headers = _quota_headers(mock.five_hour, mock.weekly)
+        if mock.five_hour.full or mock.weekly.full:
+            refusal = {"type": "error", "error": {"type": "rate_limit_error", "message": "usage limit"}}
+            self.send_json(HTTPStatus.TOO_MANY_REQUESTS, refusal, headers)
+            return
+        # The client's own side calls, such as naming the session, offer no tools.
+        serial, reply = mock.take(scripted=bool(request.get("tools")))
+        name = f"mock{mock.server_port}x{serial:04}"
+        self.send_events(_events(name, request["model"], reply), {"request-id": f"req_{name}", **headers})
 
 
-def _events(serial: int, model: str, reply: Reply) -> list[Json]:
+def _usage(meter: Meter) -> Json:
+    return {"utilization": meter.percent, "resets_at": datetime.fromtimestamp(meter.resets_at, UTC).isoformat()}
+
+
+def _quota_headers(five_hour: Meter, weekly: Meter) -> Json:
+    claim, binding = ("seven_day", weekly) if weekly.full else ("five_hour", five_hour)
+    fields: Json = {"representative-claim": claim, "overage-status": "rejected"}
+    for prefix, meter in {"": binding, "5h-": five_hour, "7d-": weekly}.items():
+        fields |= {f"{prefix}status": "rejected" if meter.full else "allowed", f"{prefix}reset": meter.resets_at}
+    fields |= {"5h-utilization": five_hour.percent / 100, "7d-utilization": weekly.percent / 100}
+    wait = {"retry-after": binding.resets_at - int(time.time())} if binding.full else {}
+    return {f"anthropic-ratelimit-unified-{name}": value for name, value in fields.items()} | wait
+
+
+def _events(name: str, model: str, reply: Reply) -> list[Json]:
     block: Json
     if reply.tool:
-        block = {"type": "tool_use", "id": f"toolu_mock{serial:04}", "name": reply.tool, "input": {}}
+        block = {"type": "tool_use", "id": f"toolu_{name}", "name": reply.tool, "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(reply.arguments)}
     else:
         block = {"type": "text", "text": ""}
-        delta = {"type": "text_delta", "text": "ok"}
+        delta = {"type": "text_delta", "text": reply.text}
     message: Json = {
-        "id": f"msg_mock{serial:04}",
+        "id": f"msg_{name}",
         "type": "message",
         "role": "assistant",
         "model": model,

@@ -17,6 +17,11 @@ def claude_code(scratch: Path) -> Path:
     return _install(scratch, NPM_INSTALL, f"{name}@2.1.358") / "node_modules" / name / "claude"
 
 
+def codex(scratch: Path) -> Path:
+    """The launcher that npm puts on a person's `PATH`. It needs `node`."""
+    return _install(scratch, NPM_INSTALL, "@openai/codex@0.177.4") / "node_modules/.bin/codex"
+
+
 def inspector(scratch: Path) -> Path:
     return _install(scratch, NPM_INSTALL, "@modelcontextprotocol/inspector@2.19.0") / "node_modules/.bin/mcp-inspector"
 

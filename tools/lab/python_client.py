@@ -1,11 +1,13 @@
 """The `mcp` package as a client, with one server started from the example configuration."""
 
 import json
+import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from mcp import Client, StdioServerParameters
+from mcp.types import ElicitRequestParams, ElicitResult
 from pydantic import BaseModel
 
 from lab import Json, governor
@@ -33,11 +35,32 @@ class PythonClient:
     async def read_resource(self, uri: str) -> Json:
         return _wire(await self.client.read_resource(uri))
 
+    async def list_prompts(self) -> Json:
+        return _wire(await self.client.list_prompts())
+
+    async def get_prompt(self, name: str) -> Json:
+        return _wire(await self.client.get_prompt(name))
+
+
+@dataclass
+class Person:
+    """Fills in each form with the next of `answers`; `None` declines."""
+
+    answers: list[Json | None]
+    questions: list[str] = field(default_factory=list)
+
+    async def __call__(self, context: object, params: ElicitRequestParams) -> ElicitResult:
+        self.questions.append(params.message)
+        content = self.answers.pop(0)
+        return ElicitResult(action="decline" if content is None else "accept", content=content)
+
 
 @asynccontextmanager
-async def connect(era: str) -> AsyncIterator[PythonClient]:
-    server = StdioServerParameters(**json.loads(governor.EXAMPLE_CONFIG.read_text())["mcpServers"][governor.SERVER])
-    async with Client(server, mode="legacy" if era == "legacy" else "auto", read_timeout_seconds=30) as client:
+async def connect(era: str, person: Person | None = None) -> AsyncIterator[PythonClient]:
+    entry = json.loads(governor.EXAMPLE_CONFIG.read_text())["mcpServers"][governor.SERVER]
+    server = StdioServerParameters(**entry, env=dict(os.environ))
+    mode = "legacy" if era == "legacy" else "auto"
+    async with Client(server, mode=mode, elicitation_callback=person, read_timeout_seconds=30) as client:
         yield PythonClient(client)
 
 

@@ -7,6 +7,7 @@ import socket
 import struct
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
@@ -32,6 +33,16 @@ def enter(binary: Path, scratch: Path, programs: Sequence[str | Path] = ()) -> N
     with socket.socket() as control:
         fcntl.ioctl(control, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
     os.chdir(Path.home())
+
+
+def other_processes() -> list[str]:
+    """The command lines of all that runs in the sandbox besides this script, orphans included."""
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):  # It has ended, or is another user's.
+            if process.name != str(os.getpid()) and _network(process.name) == _network():
+                found.append((process / "cmdline").read_text().replace("\0", " "))
+    return found
 
 
 def _furnish(home: Path, binary: Path, programs: Sequence[str | Path]) -> None:
@@ -62,5 +73,5 @@ def _locate(program: str | Path) -> Path:
     raise CheckError(f"this script needs {program}, which is not installed")
 
 
-def _network() -> str:
-    return str(Path("/proc/self/ns/net").readlink())
+def _network(process: str = "self") -> str:
+    return str(Path(f"/proc/{process}/ns/net").readlink())

@@ -1,4 +1,4 @@
-"""Calls every tool and reads every resource that the server lists, through any MCP client."""
+"""Calls every tool and reads every resource and prompt that the server lists, through any MCP client."""
 
 import json
 from typing import Protocol
@@ -14,6 +14,8 @@ ARGUMENTS: Json = {
     "since": "2020-01-01",
     "until": "2100-01-01",
     "limit": 5,
+    "window": "5h",
+    "candidateId": "made-up-candidate",
 }
 
 
@@ -26,6 +28,8 @@ class Client(Protocol):
     async def list_resource_templates(self) -> Json: ...
     async def call_tool(self, name: str, arguments: Json) -> Json: ...
     async def read_resource(self, uri: str) -> Json: ...
+    async def list_prompts(self) -> Json: ...
+    async def get_prompt(self, name: str) -> Json: ...
 
 
 async def survey(client: Client, revision: str) -> str:
@@ -47,7 +51,11 @@ async def survey(client: Client, revision: str) -> str:
             require("outputSchema" in tool and "structuredContent" in result, f"{call} has no structured result")
     for uri in uris:
         _check_contents(uri, (await client.read_resource(uri))["contents"])
-    return ", ".join([*(tool["name"] for tool in tools), *uris])
+    prompts = [prompt["name"] for prompt in (await client.list_prompts())["prompts"]]
+    for name in prompts:
+        messages = (await client.get_prompt(name))["messages"]
+        require(messages and all(message["content"]["text"] for message in messages), f"the prompt {name} is empty")
+    return ", ".join([*(tool["name"] for tool in tools), *uris, *prompts])
 
 
 def _argument_sets(schema: Json) -> list[Json]:
