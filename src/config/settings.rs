@@ -17,6 +17,7 @@ pub struct Config {
     /// Budgets for each vendor: anthropic, openai, google or xai.
     pub vendors: BTreeMap<Vendor, VendorBudgets>,
     /// The share of a vendor's quota that only high-priority work may spend.
+    #[serde(deserialize_with = "Percent::share")]
     pub reserve_pct: Percent,
     /// Block when the quota is unknown or the governor is broken.
     pub strict: bool,

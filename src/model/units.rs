@@ -157,6 +157,14 @@ impl<'de> Deserialize<'de> for Tokens {
 
 impl<'de> Deserialize<'de> for Percent {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Percent, D::Error> {
+        // An overspent budget is more than 100% used, and the journal must read back what it wrote.
+        number(deserializer, f64::MAX).map(Percent::new)
+    }
+}
+
+impl Percent {
+    /// Reads a part of a whole, which cannot be over 100.
+    pub fn share<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Percent, D::Error> {
         number(deserializer, 100.0).map(Percent::new)
     }
 }
