@@ -31,6 +31,10 @@ pub enum Command {
     Status(StatusArgs),
     /// Read what the logs have gained, and list any that are damaged
     Scan(Output),
+    /// Scan, then ask the vendors for any quota reading that is due
+    WatchResets(WatchArgs),
+    /// Be Claude Code's status line: record its quota figures and print a gauge
+    Statusline(StatuslineArgs),
     /// Add up tokens and cost
     Report(ReportArgs),
     /// Show the journal: what was decided, and why
@@ -53,6 +57,22 @@ pub struct StatusArgs {
     pub vendor: Option<Vendor>,
     #[command(flatten)]
     pub output: Output,
+}
+
+#[derive(Args)]
+pub struct WatchArgs {
+    /// Ask the clients even if no reading is due. A suspension still holds
+    #[arg(long)]
+    pub now: bool,
+    #[command(flatten)]
+    pub output: Output,
+}
+
+#[derive(Args)]
+pub struct StatuslineArgs {
+    /// Your own status-line command. It gets the same input, and its output comes first
+    #[arg(long, value_name = "CMD")]
+    pub then: Option<String>,
 }
 
 #[derive(Args)]

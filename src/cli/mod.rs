@@ -7,7 +7,9 @@ mod report;
 mod scan;
 mod serve;
 mod status;
+mod statusline;
 mod terminal;
+mod watch;
 
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
@@ -20,8 +22,14 @@ use crate::config::{Environment, Home};
 use crate::governor::{Governor, Setting};
 
 pub fn main() -> ExitCode {
-    match run(Cli::parse()) {
+    let cli = Cli::parse();
+    let is_status_line = matches!(cli.command, Command::Statusline(_));
+    match run(cli) {
         Ok(code) => code,
+        Err(error) if is_status_line => {
+            terminal::say(statusline::fault(&error)).ok();
+            ExitCode::SUCCESS
+        }
         // The reader of a pipe has seen enough.
         Err(error) if error.downcast_ref::<std::io::Error>().is_some_and(|io| io.kind() == ErrorKind::BrokenPipe) => {
             ExitCode::SUCCESS
@@ -42,6 +50,8 @@ fn run(cli: Cli) -> Result<ExitCode> {
         Command::Serve => serve::run(setting)?,
         Command::Status(args) => status::run(&open()?, &args)?,
         Command::Scan(output) => scan::run(&open()?, &output)?,
+        Command::WatchResets(args) => watch::run(&open()?, &args)?,
+        Command::Statusline(args) => statusline::run(setting, &args),
         Command::Report(args) => report::run(&open()?, args)?,
         Command::Log(args) => log::run(&open()?, &args)?,
         Command::ConfirmReset(args) => decide::confirm_reset(&open()?, args)?,

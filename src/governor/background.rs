@@ -1,14 +1,14 @@
-//! The work that one server does for all: keeping the ledger up with the logs.
+//! The work that one server does for all: keeping the ledger up with the logs, and asking the vendors.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{self, Receiver};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use notify::{EventKind, RecursiveMode, Watcher};
 
-use super::{Governor, Setting};
+use super::{Governor, Setting, Timing};
 use crate::config::LogRoot;
 use crate::logs::LogFile;
 use crate::model::Span;
@@ -19,6 +19,7 @@ const FULL_SCAN_EVERY: Duration = Duration::from_secs(300);
 /// Where the system will not report changes, they are looked for this often.
 const BLIND_SCAN_EVERY: Duration = Duration::from_secs(10);
 const LOOK_AROUND_EVERY: Duration = Duration::from_secs(2);
+const CHECK_PROBES_EVERY: Duration = Duration::from_secs(5);
 /// A reply is several writes in quick succession.
 const SETTLE: Duration = Duration::from_millis(100);
 /// A ledger this fresh is as good as a running leader keeps it.
@@ -39,11 +40,7 @@ impl Background {
             loop {
                 let Err(error) = lead(&setting, &mut catching_up);
                 catching_up = None;
-                let failure = format!("{error:#}");
-                if failure != last_failure {
-                    tracing::warn!("background work has stopped, and will be retried: {failure}");
-                }
-                last_failure = failure;
+                warn_once(&error, &mut last_failure);
                 std::thread::sleep(LOOK_AROUND_EVERY);
             }
         });
@@ -56,6 +53,31 @@ impl Background {
     }
 }
 
+fn warn_once(error: &anyhow::Error, last_failure: &mut String) {
+    let failure = format!("{error:#}");
+    if failure != *last_failure {
+        tracing::warn!("background work has stopped, and will be retried: {failure}");
+    }
+    *last_failure = failure;
+}
+
+/// Probes on a thread of its own, since a client may hang, until the sender is dropped.
+fn start_probing(setting: &Setting) -> Result<mpsc::Sender<()>> {
+    let (governor, (leading, stopped)) = (Governor::open(setting.clone())?, mpsc::channel());
+    std::thread::spawn(move || {
+        let mut last_failure = String::new();
+        loop {
+            if let Err(error) = governor.probe(Timing::Scheduled) {
+                warn_once(&error, &mut last_failure);
+            }
+            if stopped.recv_timeout(CHECK_PROBES_EVERY) != Err(RecvTimeoutError::Timeout) {
+                return;
+            }
+        }
+    });
+    Ok(leading)
+}
+
 fn lead(setting: &Setting, catching_up: &mut Option<mpsc::Sender<()>>) -> Result<std::convert::Infallible> {
     let governor = Governor::open(setting.clone())?;
     let mut roots = governor.log_roots()?;
@@ -66,6 +88,7 @@ fn lead(setting: &Setting, catching_up: &mut Option<mpsc::Sender<()>>) -> Result
     let _leading = leading.map_or_else(|| Lock::take(&setting.home, LEADER_LOCK), Ok)?;
     tracing::debug!("this server runs the background work");
 
+    let mut probing = None;
     loop {
         // A scan on each side of starting to watch: the first answers soonest, the second misses nothing.
         if catching_up.is_some() {
@@ -74,6 +97,9 @@ fn lead(setting: &Setting, catching_up: &mut Option<mpsc::Sender<()>>) -> Result
         }
         let watch = Watch::start(&roots);
         governor.scan(&|_, _| {})?;
+        if probing.is_none() && !setting.offline {
+            probing = Some(start_probing(setting)?);
+        }
         let due = Instant::now() + if watch.watcher.is_some() { FULL_SCAN_EVERY } else { BLIND_SCAN_EVERY };
         while Instant::now() < due {
             let Some(files) = watch.changes() else { break };

@@ -6,10 +6,12 @@ mod feeds;
 mod gate;
 mod import;
 mod ingest;
+mod probing;
 mod report;
 mod resets;
 mod scan;
 mod status;
+mod statusline;
 
 use std::cell::RefCell;
 use std::sync::Arc;
@@ -18,6 +20,7 @@ pub use admission::{Admission, AdmissionRequest, Caller};
 use anyhow::Result;
 pub use background::Background;
 pub use gate::{Answer, Loosened, Loosening, Proposal, Question};
+pub use probing::{ProbeOutcome, ProbeReport, Timing, WindowReading};
 pub use report::{Report, ReportRequest, ReportRow};
 pub use resets::{Candidates, ResetRequest};
 pub use scan::{Progress, ScanReport};
@@ -38,6 +41,8 @@ pub struct Setting {
     pub clock: Clock,
     /// Start no client and send no request.
     pub offline: bool,
+    /// The OAuth probe sends a token here, so no setting or variable may change it.
+    pub oauth_url: String,
 }
 
 impl Setting {
@@ -47,6 +52,7 @@ impl Setting {
             environment: Arc::new(environment),
             clock: Arc::new(|| chrono::Utc::now().into()),
             offline: false,
+            oauth_url: crate::probes::OAUTH_URL.into(),
         }
     }
 

@@ -49,7 +49,7 @@ pub(super) struct ScanState {
     pub skipped_lines: u64,
     pub unreadable_files: usize,
     /// Client folders that some process's variables named. Codex hides those variables from its servers.
-    moved_homes: BTreeSet<(Vendor, PathBuf)>,
+    pub moved_homes: BTreeSet<(Vendor, PathBuf)>,
     journalled_at: Time,
     unjournalled: (u64, Money),
 }

@@ -71,6 +71,7 @@ impl Governor {
                 .map(|key| format!("config.json: `{}` is no setting, and is ignored.", clean(key, 60)))
                 .collect();
             notes.extend(scan.warning());
+            notes.extend(step.probe_notes(only)?);
             let scanned_at = scan.finished_at.map(|at| at.floor(Span::SECOND));
             Ok(Status {
                 tier,

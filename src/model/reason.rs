@@ -63,6 +63,8 @@ pub enum Failure {
     RateLimited,
     BadReply,
     ClockSkew,
+    Undated,
+    Cached,
 
     Unreachable,
     AddressRefused,

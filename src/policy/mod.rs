@@ -2,6 +2,7 @@
 
 mod advisory;
 mod burn;
+mod cadence;
 mod cuts;
 mod detector;
 mod gauge;
@@ -16,6 +17,7 @@ use std::cell::RefCell;
 
 pub use advisory::{Advisories, Advisory};
 pub use burn::{Burn, Scope};
+pub use cadence::{Cadence, Need};
 pub use gauge::{Cause, Demand, WindowStatus};
 pub use quota::Quota;
 pub use verdict::Verdict;

@@ -145,9 +145,13 @@ impl Quota {
         };
         let mut windows: Vec<_> = series().filter_map(|one| one.status(demand, read_at(&one.limit), world)).collect();
         windows.sort_by(|a, b| (&a.models, a.window).cmp(&(&b.models, b.window)));
-        let subscribed = !demand.api_key && world.now - self.subscription_used < UNUSED_AFTER;
+        let subscribed = !demand.api_key && self.is_subscribed(world.now);
         let unknown = subscribed && windows.iter().all(|window| window.models.is_some());
         Verdict { vendor: world.vendor, windows, unknown }
+    }
+
+    pub fn is_subscribed(&self, now: Time) -> bool {
+        now - self.subscription_used < UNUSED_AFTER
     }
 
     fn note_account(&mut self, account: Option<&AccountId>, at: Time, world: World) {

@@ -42,7 +42,7 @@ impl Verdict {
 
 impl WindowStatus {
     /// `None` where that depends on a model that is not known.
-    fn binds(&self, model: Option<&ModelId>) -> Option<bool> {
+    pub fn binds(&self, model: Option<&ModelId>) -> Option<bool> {
         self.models.as_ref().map_or(Some(true), |models| Some(model?.to_ascii_lowercase().contains(models)))
     }
 

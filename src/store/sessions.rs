@@ -39,6 +39,13 @@ impl Tx<'_> {
             .map(drop)
     }
 
+    /// The log of the vendor's newest request on a subscription.
+    pub fn newest_log(self, vendor: Vendor) -> Result<Option<PathBuf>> {
+        let sql = "SELECT log FROM activity JOIN origins ON origins.id = origin JOIN pools ON pools.id = pool
+                   WHERE vendor = ? AND NOT api_key AND log IS NOT NULL ORDER BY at DESC LIMIT 1";
+        self.row(sql, [vendor], |row| row.get::<_, String>(0).map(Into::into))
+    }
+
     pub fn activity(self, session: &SessionId) -> Result<Option<Activity>> {
         let sql = "SELECT at, context, origin, log FROM activity WHERE session = ?";
         let found: Option<(Time, Tokens, i64, Option<String>)> = self.row(sql, [session], |row| row.try_into())?;

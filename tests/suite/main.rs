@@ -2,6 +2,7 @@
 
 mod feeds;
 mod ledger;
+mod probes;
 mod server;
 mod settings;
 mod support;
