@@ -9,11 +9,10 @@ use super::{Governor, Step};
 use crate::config::StatusFeed;
 use crate::model::*;
 use crate::policy::{Advisories, Advisory};
+use crate::policy::{INTERVAL, SUSPENSION};
 use crate::probes::feeds::{self, Internet, Network, Page, Validators};
 
 const ADVISORIES: &str = "advisories";
-const INTERVAL: [Span; 2] = [Span::minutes(13), Span::minutes(17)];
-const SUSPENSION: [Span; 2] = [Span::hours(1), Span::hours(2)];
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 struct FeedState {
@@ -52,7 +51,7 @@ impl Step<'_> {
         for feed in self.config.reset_feed.feeds() {
             let wait = self.tx.load_or_default::<FeedState>(&document(&feed))?.due - self.now;
             // A longer wait than any that is ever set means that the clock went back.
-            let is_due = wait <= Span(0) || wait > SUSPENSION[1];
+            let is_due = wait <= Span(0) || wait > SUSPENSION.most;
             if is_due && self.view_quota(feed.vendor, |quota, world| quota.is_constrained(world))? {
                 due.push(feed);
             }
@@ -62,7 +61,7 @@ impl Step<'_> {
 
     /// Stores the next turn before anything is sent, so that neither a crash nor another process sends it again.
     fn claim_feeds(self) -> Result<Vec<(StatusFeed, Validators)>> {
-        let next = self.now + between(INTERVAL);
+        let next = self.now + INTERVAL.pick(fastrand::f64());
         let claim = |feed| self.edit_feed(&feed, |state| state.due = next).map(|state| (feed, state.validators));
         self.due_feeds()?.into_iter().map(claim).collect()
     }
@@ -77,7 +76,7 @@ impl Step<'_> {
                 }
                 Err(failure) => {
                     if matches!(failure, Failure::Forbidden | Failure::RateLimited) {
-                        self.edit_feed(feed, |state| state.due = self.now + between(SUSPENSION))?;
+                        self.edit_feed(feed, |state| state.due = self.now + SUSPENSION.pick(fastrand::f64()))?;
                     }
                     failures.entry(feed.vendor).or_insert(failure);
                 }
@@ -100,8 +99,4 @@ impl Step<'_> {
 
 fn document(feed: &StatusFeed) -> String {
     format!("feed/{}/{}", feed.vendor, feed.url)
-}
-
-fn between([least, most]: [Span; 2]) -> Span {
-    Span(fastrand::i64(least.0..=most.0))
 }

@@ -4,13 +4,26 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::*;
 
-const EVERY: (Span, Span) = (Span::minutes(13), Span::minutes(17));
-const SUSPENSION: (Span, Span) = (Span::hours(1), Span::hours(2));
+pub const INTERVAL: Wait = Wait { least: Span::minutes(13), most: Span::minutes(17) };
+pub const SUSPENSION: Wait = Wait { least: Span::hours(1), most: Span::hours(2) };
 const RECENT: Span = Span::minutes(30);
 /// Just over the time that a client reuses a reading for.
 const RETRY_AFTER: Span = Span::seconds(65);
 /// A client that still repeats a reading this old is being refused by its vendor.
 const LONGEST_REUSE: Span = Span::minutes(5);
+
+/// A wait whose length varies, so that machines do not ask in step.
+pub struct Wait {
+    least: Span,
+    pub most: Span,
+}
+
+impl Wait {
+    /// `chance` is from 0 to 1.
+    pub fn pick(self, chance: f64) -> Span {
+        Span(self.least.0 + (Span(self.most.0 - self.least.0) * chance).0)
+    }
+}
 
 /// What calls for a reading of one vendor.
 #[derive(Clone, Copy)]
@@ -59,9 +72,8 @@ impl Cadence {
         self.due <= now || need.confirmation_due.is_some_and(confirms)
     }
 
-    /// `chance`, from 0 to 1, keeps machines from asking in step.
     pub fn ask(&mut self, now: Time, chance: f64) {
-        (self.asked_at, self.due, self.suspended) = (now, now + within(EVERY, chance), false);
+        (self.asked_at, self.due, self.suspended) = (now, now + INTERVAL.pick(chance), false);
     }
 
     /// Takes the date of a reading, or why there is none. Gives the failure, which a repeated reading is too.
@@ -73,12 +85,8 @@ impl Cadence {
         };
         self.read_at = read_at.unwrap_or(self.read_at);
         if matches!(self.failure, Some(Failure::RateLimited | Failure::Forbidden)) {
-            (self.due, self.suspended) = (now + within(SUSPENSION, chance), true);
+            (self.due, self.suspended) = (now + SUSPENSION.pick(chance), true);
         }
         self.failure
     }
-}
-
-fn within((least, most): (Span, Span), chance: f64) -> Span {
-    Span(least.0 + (Span(most.0 - least.0) * chance).0)
 }

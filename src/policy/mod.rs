@@ -17,7 +17,7 @@ use std::cell::RefCell;
 
 pub use advisory::{Advisories, Advisory};
 pub use burn::{Burn, Scope};
-pub use cadence::{Cadence, Need};
+pub use cadence::{Cadence, INTERVAL, Need, SUSPENSION};
 pub use gauge::{Cause, Demand, WindowStatus};
 pub use quota::Quota;
 pub use verdict::Verdict;
