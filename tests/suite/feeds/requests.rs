@@ -189,3 +189,14 @@ fn an_address_that_is_not_plain_https_is_a_settings_error() {
         assert!(message.contains("resetFeed.statusFeeds[0].url") && message.contains(fix), "{message}");
     }
 }
+
+#[test]
+fn watch_resets_reads_the_feeds_and_does_not_connect_to_this_machine() {
+    let (mut reader, listener) = (Reader::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+    reader.follow(&[&format!("https://{}/", listener.local_addr().unwrap())]);
+    reader.machine.set("USAGE_GOVERNOR_OFFLINE", 0);
+    reader.machine.run(&["watch-resets"]);
+    assert!(reader.skips().contains(&json!("address-refused")));
+    listener.set_nonblocking(true).unwrap();
+    assert_eq!(listener.accept().unwrap_err().kind(), io::ErrorKind::WouldBlock);
+}
