@@ -54,9 +54,10 @@ impl Step<'_> {
             let shown = quota.candidates(world).into_iter().find(|candidate| candidate.id == request.candidate_id);
             let Restore { series, before, after, .. } =
                 quota.restore(request.window, &request.candidate_id, world).map_err(Why::Rule)?;
-            let evidence = shown.map(|shown| format!("{} ({}, grade {})", shown.evidence, shown.state, shown.grade));
+            let evidence = shown.map(|shown| format!(" ({}, grade {})\n{}", shown.state, shown.grade, shown.evidence));
+            // Claude Code shows at most four lines, and wraps none.
             Ok(format!(
-                "Was the {series} quota reset early?\n{}\nNow: {before}\nIf you confirm: {after}",
+                "Was the {series} quota reset early?{}\nNow: {before}\nIf you confirm: {after}",
                 evidence.unwrap_or_default()
             ))
         })

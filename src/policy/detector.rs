@@ -197,10 +197,11 @@ impl Series {
     pub(super) fn candidate_view(&self, world: World) -> Option<CandidateView> {
         let candidate @ Candidate { old, first, newest, .. } = self.candidate.as_ref()?;
         let second = |time: Time| time.floor(Span::SECOND);
-        let reading =
-            |reading: &Reading| format!("{} at {} ({})", reading.used_pct, second(reading.at), reading.source);
+        let taken = |reading: &Reading| format!("{} ({})", second(reading.at), reading.source);
         let models = self.limit.as_ref().map(|limit| format!(" for {}", limit.models)).unwrap_or_default();
-        let again = Some(newest).filter(|_| newest != first).map(|newest| format!(", and read {}", reading(newest)));
+        let later = Some(newest).filter(|_| newest != first);
+        let again = later.map(|later| format!(", and read {} after {}", later.used_pct, later.at - first.at));
+        let readings: Vec<_> = [&old.high, first].into_iter().chain(later).map(taken).collect();
         let date = match newest.resets_at {
             Some(at) if old.is_outlasted_by(newest) => format!("moved to {}", second(at)),
             Some(at) => format!("is {}", second(at)),
@@ -217,11 +218,13 @@ impl Series {
             },
             grade: candidate.grade(),
             confirmable: candidate.obstacle(world).is_none(),
+            // The figures come first, since a narrow dialog cuts the line short.
             evidence: format!(
-                "The meter{models} fell from {} to {}{}. The reset time {date}.",
-                reading(&old.high),
-                reading(first),
-                again.unwrap_or_default()
+                "The meter{models} fell from {} to {}{}. The reset time {date}. Read at {}.",
+                old.high.used_pct,
+                first.used_pct,
+                again.unwrap_or_default(),
+                readings.join(", ")
             ),
         })
     }
