@@ -161,8 +161,7 @@ def confirm_in_claude_code(api: MockAnthropic, story: Story) -> None:
 
         api.script.append(call)
         (refusal,) = claude_code.ask(api.url, "Confirm the reset.", *server).tool_results()
-        print(f"under -p the model is told: {refusal['content']}")
-        require("No such tool" not in str(refusal["content"]), "the unattended session did not have the tool")
+        require("requires permission" in refusal["content"], f"under -p the model is told: {refusal['content']}")
         story.expect_cut("an unattended agent tries")
 
         api.script.extend([call, Reply(text="The tool has answered.")])
@@ -171,7 +170,8 @@ def confirm_in_claude_code(api: MockAnthropic, story: Story) -> None:
         screen.press("Enter")
         question = screen.wait_for("Decline")
         print(question[question.rindex("MCP server") :])
-        require("RED" in question and "GREEN" in question, "the person does not see the figures before and after")
+        for part in ("verified", "from 100% to 1%", "read 2%", "Now: RED", "confirm: GREEN"):
+            require(part in question, f"the person does not see {part!r}")
         story.expect_cut("the question is on the screen")
         screen.enter("confirm")
         screen.press("Enter")

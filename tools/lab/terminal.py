@@ -55,7 +55,7 @@ def running(*command: str | Path, env: Mapping[str, str]) -> Iterator[Terminal]:
     terminal = Terminal(env)
     # The pane outlives its program, so that the last words of one that fails can be shown.
     keep_pane = ("set-option", "-g", "remain-on-exit", "on", ";")
-    terminal.tmux(*keep_pane, "new-session", "-d", "-x", "160", "-y", "60", *command)
+    terminal.tmux(*keep_pane, "new-session", "-d", "-x", "80", "-y", "40", *command)
     try:
         yield terminal
     finally:
