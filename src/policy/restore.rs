@@ -111,7 +111,8 @@ impl Series {
             && reading.resets_at.zip(old.resets_at).is_some_and(|(its, old)| its.same_reset(old));
         // A window that our own burn has filled again is a new hit, and not the old one.
         let burn = world.burn.between(believed.high.at, reading.at, self.quota_scope());
-        let refilled = self.cut.is_some_and(|cut| burn + burn >= cut.baseline) && reading.source == Source::LimitHit;
+        let holds = self.cut.map(|cut| cut.baseline).or(self.configured_budget(world));
+        let refilled = holds.is_some_and(|holds| burn + burn >= holds) && reading.source == Source::LimitHit;
         let explained = believed.high.used_pct + self.own_burn(&believed.high, reading, world) + UNEXPLAINED_JUMP;
         let jumped = reading.used_pct > explained && !refilled;
         if reading.used_pct < old.high.used_pct - NEAR_OLD_LEVEL || !(date_is_back || jumped) {
