@@ -1,0 +1,57 @@
+//! Taking back a reset that proves false.
+
+use usage_governor::model::*;
+
+use super::*;
+
+#[test]
+fn the_old_level_undoes_every_kind_of_restore() {
+    for (blocked, by_person) in
+        [(Scene::claude(), true), (Scene::claude().auto_apply(), false), (Scene::codex(), false)]
+    {
+        let blocked = blocked.blocked();
+        let restored = if by_person { blocked.clone().resets().confirm() } else { blocked.clone().resets() };
+        assert_ne!(restored.status(), blocked.status());
+        let undone = restored.wait(1).reads(99.0);
+        assert!(undone.told().contains(&"undone".into()));
+        assert_eq!(undone.status(), blocked.status());
+    }
+}
+
+#[test]
+fn the_old_level_is_back_within_5_points() {
+    let restored = Scene::claude().blocked().falls().confirm().wait(1);
+    assert_eq!(near(95.0).map(|level| restored.clone().reads(level).dollars()), [10.0, 8.0, 8.0].map(Some));
+}
+
+#[test]
+fn a_rise_that_own_burn_explains_to_within_5_points_undoes_nothing() {
+    let restored = Scene::claude().calibrated().falls().confirm().wait(1).spend(2.0);
+    assert_eq!(near(35.0).map(|level| restored.clone().reads(level).last() == "undone"), [false, false, true]);
+}
+
+#[test]
+fn the_old_level_with_the_old_reset_time_undoes_whatever_was_burnt() {
+    let moved = Scene::claude().calibrated().restarted().falls().confirm().wait(1).spend(4.0);
+    assert_eq!(moved.clone().reads(40.0).last(), "applied: person");
+    assert_eq!(moved.five_hours().reads(40.0).last(), "undone");
+}
+
+#[test]
+fn a_hit_undoes_unless_half_the_baseline_was_burnt_since() {
+    let hit_after = |burn| Scene::claude().blocked().falls().confirm().wait(1).spend(burn).hit().last();
+    assert_eq!([4.999999, 5.0, 5.000001].map(hit_after), ["undone", "cut to 5 of 10", "cut to 5 of 10"]);
+}
+
+#[test]
+fn nothing_is_undone_from_the_old_reset_time_on() {
+    let restored = Scene::claude().blocked().restarted().falls().confirm();
+    let undone = |span| restored.clone().after(span).reads(99.0).last() == "undone";
+    assert_eq!(around(START + Span::hours(4) - restored.now).map(undone), [true, false, false]);
+}
+
+#[test]
+fn an_undo_does_not_bring_back_a_cut_that_has_ended() {
+    let undone = Scene::claude().blocked().falls().confirm().budget(30.0).wait(1).reads(99.0);
+    assert_eq!((undone.last(), undone.dollars()), ("undone".into(), Some(30.0)));
+}
