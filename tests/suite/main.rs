@@ -3,6 +3,8 @@
 mod feeds;
 mod ledger;
 mod probes;
+mod resets;
+mod rules;
 mod server;
 mod settings;
 mod support;

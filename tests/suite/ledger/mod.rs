@@ -13,8 +13,8 @@ mod time;
 use serde_json::{Value, json};
 use usage_governor::model::{Span, Time};
 
-use crate::support::Machine;
 use crate::support::logs::{claude_reply, codex_line, lines};
+use crate::support::{Machine, fixture};
 
 const GEMINI_LOG: &str = ".gemini/tmp/project/chats/session-1.jsonl";
 /// Noon UTC on 2027-01-04.
@@ -22,10 +22,6 @@ const NOON: Time = Time(1_799_064_000_000);
 
 fn minute(count: i64) -> Time {
     NOON + Span::minutes(count)
-}
-
-fn fixture(name: &str) -> String {
-    std::fs::read_to_string(format!("{}/fixtures/{name}.jsonl", env!("CARGO_MANIFEST_DIR"))).unwrap()
 }
 
 fn machine_with(log: &str, contents: impl AsRef<[u8]>) -> Machine {

@@ -3,12 +3,18 @@
 mod client;
 pub mod logs;
 mod machine;
+#[cfg(unix)]
+mod terminal;
 
 use std::time::{Duration, Instant};
 
 pub use client::{Client, Revision};
 pub use machine::{Machine, TestClock};
 use usage_governor::model::Time;
+
+pub fn fixture(name: &str) -> String {
+    std::fs::read_to_string(format!("{}/fixtures/{name}.jsonl", env!("CARGO_MANIFEST_DIR"))).unwrap()
+}
 
 pub fn now() -> Time {
     chrono::Utc::now().into()
