@@ -1,9 +1,10 @@
 //! Decides what coding agents may spend.
 //!
-//! Imports point down this list: the fronts (`cli`, `mcp`) call `governor`, which joins the pure
+//! Imports point down this list: the fronts (`cli`, `hooks`, `mcp`) call `governor`, which joins the pure
 //! rules in `policy` to what `logs` read and `store` keeps.
 
 pub mod cli;
+pub mod hooks;
 pub mod mcp;
 
 pub mod governor;

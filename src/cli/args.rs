@@ -41,6 +41,18 @@ pub enum Command {
     Log(LogArgs),
     /// Confirm an early reset; with no arguments, list the candidates
     ConfirmReset(ConfirmResetArgs),
+    /// Clear an agent family's circuit breaker
+    GuardrailsReset {
+        /// By default, $CLAUDE_AGENT_FAMILY or this project's name
+        family: Option<Family>,
+    },
+    /// Grant a story more money for a time
+    RaiseCeiling(RaiseArgs),
+    /// Answer a client's hook, from standard input
+    Hook {
+        /// claude, codex or gemini
+        client: Vendor,
+    },
 }
 
 #[derive(Args)]
@@ -111,4 +123,23 @@ pub struct ConfirmResetArgs {
     pub window: Option<Window>,
     /// The candidate's id
     pub candidate_id: Option<CandidateId>,
+}
+
+#[derive(Args)]
+pub struct RaiseArgs {
+    /// The story's id
+    pub story: StoryId,
+    /// USD to add to its ceiling
+    #[arg(value_parser = dollars)]
+    pub amount: Money,
+    /// Why, for the journal
+    #[arg(long)]
+    pub reason: String,
+    /// How long the grant lasts
+    #[arg(long, default_value_t = 24)]
+    pub hours: u32,
+}
+
+fn dollars(text: &str) -> serde_json::Result<Money> {
+    serde_json::from_value(text.trim_start_matches('$').into())
 }

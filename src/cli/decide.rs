@@ -4,11 +4,11 @@ use std::io::{IsTerminal, Write};
 
 use anyhow::{Result, bail, ensure};
 
-use super::args::ConfirmResetArgs;
+use super::args::{ConfirmResetArgs, RaiseArgs};
 use super::scan;
 use super::terminal::say;
 use crate::governor::*;
-use crate::model::Refusal;
+use crate::model::{Count, Family, Refusal};
 
 pub fn confirm_reset(governor: &Governor, args: ConfirmResetArgs) -> Result<()> {
     if let ConfirmResetArgs { vendor: Some(vendor), window: Some(window), candidate_id: Some(candidate_id) } = args {
@@ -26,6 +26,16 @@ pub fn confirm_reset(governor: &Governor, args: ConfirmResetArgs) -> Result<()> 
         }
     }
     if candidates.is_empty() { say("There is no sign of an early reset.") } else { Ok(()) }
+}
+
+pub fn reset_breaker(governor: &Governor, agent_family: Option<Family>) -> Result<()> {
+    loosen(governor, &governor.breaker_loosening(&Caller::default(), &BreakerRequest { agent_family })?)
+}
+
+pub fn raise_ceiling(governor: &Governor, RaiseArgs { story, amount, reason, hours }: RaiseArgs) -> Result<()> {
+    let request =
+        RaiseRequest { user_story_id: Some(story), amount_usd: amount, reason, expires_in_hours: Some(Count(hours)) };
+    loosen(governor, &governor.raise_loosening(&Caller::default(), &request)?)
 }
 
 pub fn loosen(governor: &Governor, loosening: &Loosening) -> Result<()> {

@@ -2,6 +2,7 @@
 
 mod args;
 mod decide;
+mod hook;
 mod log;
 mod report;
 mod scan;
@@ -22,7 +23,14 @@ use crate::config::{Environment, Home};
 use crate::governor::{Governor, Setting};
 
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        // A usage error exits 2, which a client would take as a block.
+        Err(error) if error.use_stderr() && std::env::args_os().any(|word| word == "hook") => {
+            return hook::complain(&anyhow::anyhow!("{}", error.to_string().lines().next().unwrap_or_default()));
+        }
+        Err(error) => error.exit(),
+    };
     let is_status_line = matches!(cli.command, Command::Statusline(_));
     match run(cli) {
         Ok(code) => code,
@@ -42,9 +50,14 @@ pub fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> Result<ExitCode> {
-    let environment = Environment::capture()?;
-    let home = Home::locate(cli.home.as_deref(), &environment);
-    let setting = Setting { offline: cli.offline, ..Setting::new(home, environment) };
+    let setting = Environment::capture().map(|environment| {
+        let home = Home::locate(cli.home.as_deref(), &environment);
+        Setting { offline: cli.offline, ..Setting::new(home, environment) }
+    });
+    let setting = match cli.command {
+        Command::Hook { client } => return Ok(hook::run(client, setting)),
+        _ => setting?,
+    };
     let open = || Governor::open(setting.clone());
     match cli.command {
         Command::Serve => serve::run(setting)?,
@@ -53,6 +66,9 @@ fn run(cli: Cli) -> Result<ExitCode> {
         Command::WatchResets(args) => watch::run(&open()?, &args)?,
         Command::Statusline(args) => statusline::run(setting, &args),
         Command::Report(args) => report::run(&open()?, args)?,
+        Command::GuardrailsReset { family } => decide::reset_breaker(&open()?, family)?,
+        Command::RaiseCeiling(args) => decide::raise_ceiling(&open()?, args)?,
+        Command::Hook { .. } => {}
         Command::Log(args) => log::run(&open()?, &args)?,
         Command::ConfirmReset(args) => decide::confirm_reset(&open()?, args)?,
     }

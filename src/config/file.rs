@@ -69,7 +69,14 @@ pub fn load<T: DeserializeOwned + Default + JsonSchema>(path: &Path) -> Result<L
     parsed.map_err(|error| anyhow!("{}: {}", path.display(), clean(&format!("{error:#}"), 400)))
 }
 
-fn read_text(path: &Path) -> Result<Option<String>> {
+/// Whether a file that cannot be parsed still seems to ask for `strict`.
+pub fn says_strict(path: &Path) -> bool {
+    let text = read_text(path).ok().flatten().unwrap_or_default();
+    let code = text.lines().filter(|line| !line.trim_start().starts_with("//"));
+    code.flat_map(str::split_whitespace).collect::<String>().contains(r#""strict":true"#)
+}
+
+pub fn read_text(path: &Path) -> Result<Option<String>> {
     let file = match std::fs::File::open(path) {
         Err(error) if error.kind() == ErrorKind::NotFound && !path.is_symlink() => return Ok(None),
         opened => opened.context("cannot be opened")?,

@@ -1,11 +1,13 @@
 //! Settings: where they live, what they may say, and how a file that a person typed is read.
 
+mod budgets;
 mod file;
 mod places;
 mod project;
 mod settings;
 
-pub use file::{Loaded, Watched};
+pub use budgets::{Budgets, Ceilings};
+pub use file::{Loaded, Watched, says_strict};
 pub use places::{Environment, Home, LogRoot};
-pub use project::ProjectFiles;
+pub use project::{Project, ProjectFiles};
 pub use settings::*;

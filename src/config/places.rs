@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::Config;
-use crate::model::Vendor;
+use crate::model::{UserId, Vendor};
 
 /// The process's surroundings, captured once so that nothing below reads them by itself.
 #[derive(Clone, Debug, Default)]
@@ -40,6 +40,11 @@ impl Environment {
 
     pub fn path(&self, name: &str) -> Option<PathBuf> {
         self.var(name).map(|path| self.cwd.join(path))
+    }
+
+    pub fn user(&self) -> UserId {
+        let named = self.var("CLAUDE_USER_ID").and_then(UserId::new);
+        named.or_else(|| UserId::new(&whoami::username().ok()?)).unwrap_or("unknown".into())
     }
 
     /// The client's own folder, if a variable moved it.

@@ -4,14 +4,51 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use anyhow::Result;
+
 use super::{Config, ProjectConfig, StoryPattern, file};
-use crate::model::StoryId;
+use crate::model::{Family, StoryId};
 
 pub const PROJECT_FILE: &str = ".guardrails-agent.json";
 
-pub fn project_file(folder: &Path) -> Option<PathBuf> {
+fn project_file(folder: &Path) -> Option<PathBuf> {
     let folders = folder.ancestors().filter(|folder| folder.is_absolute());
     folders.map(|folder| folder.join(PROJECT_FILE)).find(|file| file.is_file())
+}
+
+/// The folder that a session works in.
+pub struct Project {
+    /// Where its settings file is; else the root of its repository; else the folder itself.
+    pub root: PathBuf,
+    pub has_file: bool,
+    pub settings: Result<ProjectConfig>,
+}
+
+impl Project {
+    pub fn at(folder: &Path) -> Project {
+        let file = project_file(folder);
+        let root = file.as_deref().and_then(Path::parent).or_else(|| repository(folder)).unwrap_or(folder);
+        let settings = file.as_deref().map_or(Ok(Default::default()), |file| Ok(file::load(file)?.settings));
+        Project { root: root.into(), has_file: file.is_some(), settings }
+    }
+
+    pub fn family(&self) -> Family {
+        Family::new(&self.root.file_name().unwrap_or_default().to_string_lossy()).unwrap_or("default".into())
+    }
+
+    /// The ticket in the name of the branch that is checked out at `folder`.
+    pub fn branch_story(folder: &Path) -> Option<StoryId> {
+        let root = repository(folder)?;
+        // In a linked work tree, `.git` is a file that names the real folder.
+        let link = file::read_text(&root.join(".git")).ok().flatten();
+        let git = link.as_deref().and_then(|link| link.strip_prefix("gitdir:")).unwrap_or(".git").trim();
+        let head = file::read_text(&root.join(git).join("HEAD")).ok()??;
+        StoryId::from_branch(head.strip_prefix("ref: refs/heads/")?)
+    }
+}
+
+fn repository(folder: &Path) -> Option<&Path> {
+    folder.ancestors().find(|folder| folder.is_absolute() && folder.join(".git").exists())
 }
 
 /// The story settings of every project that one scan meets, each read once.

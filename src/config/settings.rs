@@ -8,6 +8,7 @@ use reqwest::Url;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Budgets;
 use crate::model::{Money, Percent, StoryId, Vendor, Window, as_json_string};
 
 /// `config.json` in the governor's home.
@@ -27,6 +28,8 @@ pub struct Config {
     pub prices: BTreeMap<String, PriceOverride>,
     /// More folders of logs for each vendor, searched at any depth. A relative path starts at your home folder.
     pub log_folders: BTreeMap<Vendor, Vec<PathBuf>>,
+    /// The ceilings.
+    pub budgets: Budgets,
     /// The story that work is charged to, unless its session declares one.
     pub user_story_id: Option<StoryId>,
     /// A regular expression that finds a story id in a prompt: its first group, or else the whole match.
@@ -42,6 +45,7 @@ impl Default for Config {
             reset_feed: ResetFeed::default(),
             prices: BTreeMap::new(),
             log_folders: BTreeMap::new(),
+            budgets: Budgets::default(),
             user_story_id: None,
             story_pattern: None,
         }
@@ -58,6 +62,8 @@ impl Config {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ProjectConfig {
+    /// The ceilings.
+    pub budgets: Budgets,
     /// The story that work is charged to, unless its session declares one.
     pub user_story_id: Option<StoryId>,
     /// A regular expression that finds a story id in a prompt: its first group, or else the whole match.

@@ -4,7 +4,7 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Governor, ResetRequest, Step};
+use super::{Governor, Raise, ResetRequest, Step};
 use crate::model::*;
 
 const QUESTIONS: &str = "questions";
@@ -15,6 +15,8 @@ const MOST_OPEN: usize = 32;
 #[serde(rename_all = "camelCase")]
 pub enum Loosening {
     Reset(ResetRequest),
+    Breaker(Family),
+    Ceiling(Raise),
 }
 
 pub enum Proposal {
@@ -75,6 +77,11 @@ impl Loosening {
                     reset.candidate_id.to_string(),
                 ]
             }
+            Loosening::Breaker(family) => vec!["guardrails-reset".into(), family.to_string()],
+            Loosening::Ceiling(Raise { story, amount, reason, hours, .. }) => {
+                let (amount, hours) = (amount.as_usd().to_string(), hours.0.to_string());
+                ["raise-ceiling", story, &amount, "--hours", &hours, "--reason", reason].map(String::from).into()
+            }
         };
         format!("usage-governor {}", shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default())
     }
@@ -86,6 +93,8 @@ impl Governor {
         self.write(|step| {
             let text = match loosening {
                 Loosening::Reset(reset) => step.reset_question(reset)?,
+                Loosening::Breaker(family) => step.breaker_question(family)?,
+                Loosening::Ceiling(raise) => Ok(step.raise_question(raise)?),
             };
             let text = match text {
                 Ok(text) => text,
@@ -124,6 +133,8 @@ impl Governor {
             let outcome = match (refusal, loosening) {
                 (Some(refusal), _) => Err(Why::Refusal(refusal)),
                 (None, Loosening::Reset(reset)) => step.confirm_reset(reset)?,
+                (None, Loosening::Breaker(family)) => Ok(step.reset_breaker(family)?),
+                (None, Loosening::Ceiling(raise)) => Ok(step.raise_ceiling(raise)?),
             };
             outcome.or_else(|why| step.refuse(loosening, why))
         })
@@ -132,11 +143,14 @@ impl Governor {
 
 impl Step<'_> {
     fn refuse(self, loosening: &Loosening, why: Why) -> Result<Loosened> {
-        let Loosening::Reset(ResetRequest { vendor, window, candidate_id }) = loosening;
-        self.journal(&Event::Skipped {
-            vendor: *vendor,
-            what: format!("{window} candidate {candidate_id}"),
-            reason: why,
+        self.journal(&match loosening {
+            Loosening::Reset(ResetRequest { vendor, window, candidate_id }) => {
+                Event::Skipped { vendor: *vendor, what: format!("{window} candidate {candidate_id}"), reason: why }
+            }
+            Loosening::Breaker(family) => {
+                Event::OverrideRefused { what: format!("the breaker of {family}"), reason: why }
+            }
+            Loosening::Ceiling(raise) => Event::OverrideRefused { what: format!("story {}", raise.story), reason: why },
         })?;
         let by_terminal =
             |cause: &str| format!("{cause}. A person can run this on a terminal: {}", loosening.command());
@@ -147,6 +161,7 @@ impl Step<'_> {
             Why::Refusal(Refusal::WrongAnswer) => by_terminal("The answer was not the word `confirm`"),
             Why::Refusal(Refusal::AnswerUsed) => by_terminal("That answer is used up, or is to another question"),
             Why::Refusal(Refusal::NoElicitation) => by_terminal("This client cannot ask its person"),
+            Why::Refusal(Refusal::NothingToLoosen) => "That family has no failures to clear.".into(),
             Why::Refusal(Refusal::NoQuotaEvidence) => "A status feed is advice, and no evidence of a reset.".into(),
             Why::Refusal(Refusal::VendorNotInScope) => "This vendor has no quota that the governor can read.".into(),
             Why::Rule(Reason::UnknownCandidate) => {

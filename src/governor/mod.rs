@@ -3,28 +3,37 @@
 mod admission;
 mod background;
 mod feeds;
+mod finish;
 mod gate;
+mod hook;
 mod import;
 mod ingest;
+mod overrides;
 mod probing;
 mod report;
 mod resets;
 mod scan;
 mod status;
 mod statusline;
+mod tally;
+mod work;
 
 use std::cell::RefCell;
 use std::sync::Arc;
 
-pub use admission::{Admission, AdmissionRequest, Caller};
+pub use admission::{Admission, AdmissionRequest};
 use anyhow::Result;
 pub use background::Background;
+pub use finish::{FinishRequest, Finished};
 pub use gate::{Answer, Loosened, Loosening, Proposal, Question};
+pub use hook::HookEvent;
+pub use overrides::{BreakerRequest, Raise, RaiseRequest, StoryView};
 pub use probing::{ProbeOutcome, ProbeReport, Timing, WindowReading};
 pub use report::{Report, ReportRequest, ReportRow};
 pub use resets::{Candidates, ResetRequest};
 pub use scan::{Progress, ScanReport};
 pub use status::Status;
+pub use work::{Caller, LAUNCHER_VARIABLE};
 
 use crate::config::{Config, Environment, Home, Loaded, Watched};
 use crate::model::{Entry, Event, Observation, Time, Vendor};
@@ -72,6 +81,7 @@ pub struct Governor {
 struct Step<'a> {
     tx: Tx<'a>,
     config: &'a Config,
+    environment: &'a Environment,
     now: Time,
 }
 
@@ -93,12 +103,21 @@ impl Governor {
 
     fn read<T>(&self, work: impl FnOnce(Step) -> Result<T>) -> Result<T> {
         let config = &self.config()?.settings;
-        self.store.read(|tx| work(Step { tx, config, now: self.setting.now() }))
+        self.store.read(|tx| work(self.step(tx, config)))
     }
 
     fn write<T>(&self, work: impl FnOnce(Step) -> Result<T>) -> Result<T> {
         let config = &self.config()?.settings;
-        self.store.write(|tx| work(Step { tx, config, now: self.setting.now() }))
+        self.store.write(|tx| work(self.step(tx, config)))
+    }
+
+    fn write_if_needed<T>(&self, work: impl Fn(Step) -> Result<T>) -> Result<T> {
+        let config = &self.config()?.settings;
+        self.store.write_if_needed(|tx| work(self.step(tx, config)))
+    }
+
+    fn step<'a>(&'a self, tx: Tx<'a>, config: &'a Config) -> Step<'a> {
+        Step { tx, config, environment: &self.setting.environment, now: self.setting.now() }
     }
 }
 

@@ -117,6 +117,7 @@ impl Governor {
         self.write(|step| {
             known.keys().try_for_each(|gone| step.tx.forget_file(*gone))?;
             step.tx.drop_old_detail(step.now)?;
+            step.tx.drop_old_sessions(step.now)?;
             // What time or an edit of the settings has ended is journalled here.
             Vendor::ALL.into_iter().try_for_each(|vendor| step.observe(vendor, Vec::new()))?;
             step.finish_scan(&report, true)

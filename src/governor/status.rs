@@ -4,9 +4,10 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::work::Work;
 use super::{Caller, Governor, Step};
 use crate::model::*;
-use crate::policy::{Demand, Verdict, WindowStatus};
+use crate::policy::{Demand, Held, Hold, Story, WindowStatus};
 
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -14,6 +15,7 @@ pub struct Status {
     pub tier: Tier,
     pub advice: String,
     pub windows: Vec<WindowStatus>,
+    pub ceilings: CeilingStatus,
     /// Possible early resets. Ask your person about one that is confirmable.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub candidates: Vec<CandidateView>,
@@ -31,21 +33,39 @@ pub struct Status {
     pub notes: Vec<String>,
 }
 
+/// The caller's ceilings. One that is off has no `max`.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct CeilingStatus {
+    pub context_tokens: Tokens,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_tokens: Option<Tokens>,
+    pub openings_last_hour: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_openings: Option<Count>,
+    pub agent_family: Family,
+    pub consecutive_failures: u32,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub stories: Vec<Story>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_story_usd: Option<Money>,
+}
+
 pub(super) const INCOMPLETE: &str = "The first import of the logs is still running, so these figures are incomplete.";
 
 impl Governor {
     pub fn status(&self, caller: &Caller, only: Option<Vendor>) -> Result<Status> {
-        let demand =
-            self.catch_up(caller)?.map(|activity| (activity.origin.vendor, Demand::from(activity.origin.pool)));
+        let caller = &self.meet(caller, None)?;
         let foreign_keys = self.config()?.foreign_keys.clone();
-        self.read(|step| {
-            let (mut tier, mut findings) = (Tier::Green, Vec::new());
+        self.write_if_needed(|step| {
+            let (work, mut holds) = (step.work(caller)?, step.holds()?);
+            holds.retain(|hold| Some(&hold.session) != work.id.as_ref());
+            let (ceilings, mut findings) = step.ceiling_status(&work, &holds)?;
+            let mut tier = Tier::Green;
             let (mut windows, mut unknown) = (Vec::new(), Vec::new());
             let (mut candidates, mut would_have_applied) = (Vec::new(), Vec::new());
             for vendor in Vendor::all_or(only) {
-                let own =
-                    demand.clone().filter(|(own, _)| *own == vendor).map(|(_, demand)| demand).unwrap_or_default();
-                let own = Demand { session: caller.session.clone(), ..own };
+                let own = Demand { held: Held::of(&holds, vendor), ..work.demand(vendor) };
                 let verdict = step.view_quota(vendor, |quota, world| {
                     candidates.extend(quota.candidates(world));
                     would_have_applied.extend(quota.would_have_applied());
@@ -60,7 +80,7 @@ impl Governor {
             let mut advice = match (findings.is_empty(), windows.is_empty()) {
                 (true, true) => "No quota or budget applies yet. Go ahead.".into(),
                 (true, false) => "There is room. Go ahead.".into(),
-                _ => findings.iter().map(|finding| finding.message.as_str()).collect::<Vec<_>>().join(" "),
+                _ => messages(&findings),
             };
             if candidates.iter().any(|candidate| candidate.confirmable) {
                 advice += " The quota may have been reset early: call confirm_reset, which asks your person.";
@@ -72,11 +92,13 @@ impl Governor {
                 .collect();
             notes.extend(scan.warning());
             notes.extend(step.probe_notes(only)?);
+            notes.extend(work.project.settings.as_ref().err().map(ToString::to_string));
             let scanned_at = scan.finished_at.map(|at| at.floor(Span::SECOND));
             Ok(Status {
                 tier,
                 advice,
                 windows,
+                ceilings,
                 candidates,
                 would_have_applied,
                 unknown,
@@ -103,7 +125,22 @@ impl super::scan::ScanState {
 }
 
 impl Step<'_> {
-    pub(super) fn verdict(self, vendor: Vendor, demand: &Demand) -> Result<Verdict> {
-        self.view_quota(vendor, |quota, world| quota.verdict(demand, world))
+    fn ceiling_status(self, work: &Work, holds: &[Hold]) -> Result<(CeilingStatus, Vec<Finding>)> {
+        let standing = self.standing(work, &Default::default(), &self.stories_of(work, None), holds)?;
+        let (ceilings, findings) = (work.ceilings, standing.findings(work.ceilings, Money::ZERO, self.now));
+        let status = CeilingStatus {
+            context_tokens: standing.tokens,
+            max_tokens: ceilings.tokens,
+            openings_last_hour: self.openings(&self.environment.user())?.len(),
+            max_openings: ceilings.openings,
+            agent_family: work.family(),
+            consecutive_failures: self
+                .breaker(&work.family())?
+                .at(self.now, ceilings.cooldown.unwrap_or_default())
+                .failures,
+            stories: standing.stories,
+            max_story_usd: ceilings.story,
+        };
+        Ok((status, findings))
     }
 }

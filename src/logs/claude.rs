@@ -273,6 +273,7 @@ impl WireUsage<'_> {
             web_searches: self.server_tool_use.and_then(|tools| tools.web_search_requests).unwrap_or(0),
             fast: self.speed.as_deref() == Some("fast"),
             us_only: self.inference_geo.as_deref() == Some("us"),
+            reported: Money::ZERO,
         }
     }
 

@@ -23,7 +23,11 @@ pub fn identify(context: &RequestContext<RoleServer>, core: &Core) -> Caller {
             .or(inherited)
             .and_then(SessionId::new)
             .or(Some(core.own_session.clone())),
+        call: meta("claudecode/toolUseId").map(String::from).or_else(|| {
+            (vendor == Some(Vendor::Google)).then(|| Caller::call_from(Vendor::Google, &core.setting.environment.cwd))
+        }),
         vendor,
         model: turn.and_then(|turn| ModelId::new(turn["model"].as_str()?)),
+        ..Caller::default()
     }
 }

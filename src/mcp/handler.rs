@@ -8,7 +8,7 @@ use super::resources::{self, Watcher};
 use super::{Server, prompts, tools};
 
 const INSTRUCTIONS: &str = "Guards the quota and budget that you share with other agents. Call check_admission before \
-each sizeable task and before starting subagents. On block: save your work, stop, and tell your person the reason and \
+each sizeable task and before starting subagents, and finish_work after it. On block: save your work, stop, and tell your person the reason and \
 retryAt. On warn: keep the work small. get_budget_status shows what is left. Only a person can loosen a limit.";
 
 /// Bounds what one client can make the server poll.
@@ -47,6 +47,10 @@ impl ServerHandler for Server {
 
     async fn list_resources(&self, _: Page, _: Context) -> Result<ListResourcesResult, ErrorData> {
         Ok(ListResourcesResult::with_all_items(resources::list()))
+    }
+
+    async fn list_resource_templates(&self, _: Page, _: Context) -> Result<ListResourceTemplatesResult, ErrorData> {
+        Ok(ListResourceTemplatesResult::with_all_items(resources::templates()))
     }
 
     async fn read_resource(

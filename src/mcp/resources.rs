@@ -5,18 +5,20 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::Result;
+use percent_encoding::percent_decode_str;
 use rmcp::ErrorData;
-use rmcp::model::{ReadResourceResult, Resource, ResourceContents};
+use rmcp::model::{ReadResourceResult, Resource, ResourceContents, ResourceTemplate};
 use serde_json::{Value, to_value};
 use tokio_util::sync::CancellationToken;
 
 use super::Server;
 use crate::governor::{Caller, Governor};
-use crate::model::clean;
+use crate::model::{StoryId, clean};
 
 const STATUS: &str = "governor://status";
 const CANDIDATES: &str = "governor://reset-candidates";
 const AUDIT: &str = "governor://audit";
+const STORIES: &str = "governor://stories/";
 const CONFIG: &str = "governor://config";
 const AUDIT_ENTRIES: usize = 100;
 const JSON: &str = "application/json";
@@ -35,13 +37,21 @@ pub fn list() -> Vec<Resource> {
     ]
 }
 
+pub fn templates() -> Vec<ResourceTemplate> {
+    let story = ResourceTemplate::new(format!("{STORIES}{{id}}"), "story");
+    vec![story.with_description("One story's cost, holds, ceiling and grants.").with_mime_type(JSON)]
+}
+
 fn contents(governor: &Governor, uri: &str) -> Result<Option<Value>> {
     Ok(Some(match uri {
         STATUS => to_value(governor.status(&Caller::default(), None)?)?,
         CANDIDATES => to_value(governor.candidates(None)?)?,
         AUDIT => serde_json::json!({ "entries": governor.journal(AUDIT_ENTRIES, |_| true)? }),
         CONFIG => to_value(&governor.config()?.settings)?,
-        _ => return Ok(None),
+        _ => match uri.strip_prefix(STORIES).and_then(|id| StoryId::new(&percent_decode_str(id).decode_utf8_lossy())) {
+            Some(id) => to_value(governor.story(&id)?)?,
+            None => return Ok(None),
+        },
     }))
 }
 

@@ -25,6 +25,7 @@ struct OneVendor {
 
 pub fn list() -> Vec<Tool> {
     let reads = || ToolAnnotations::new().read_only(true).open_world(false);
+    let records = || ToolAnnotations::new().read_only(false).destructive(false).open_world(false);
     vec![
         tool::<OneVendor, Status>(
             "get_budget_status",
@@ -34,8 +35,9 @@ pub fn list() -> Vec<Tool> {
         tool::<AdmissionRequest, Admission>(
             "check_admission",
             "Ask before starting a task or subagents. Needs no arguments. On block, save your work, stop, and tell your person why.",
-            reads(),
+            records().idempotent(true),
         ),
+        tool::<FinishRequest, Finished>("finish_work", "Call when an admitted task ends. Frees its hold.", records()),
         tool::<ReportRequest, Report>(
             "get_usage_report",
             "Tokens and cost at API list prices, from local agent logs.",
@@ -50,6 +52,8 @@ pub fn list() -> Vec<Tool> {
             "confirm_reset",
             "Asks your person to confirm a confirmable reset candidate, and restores the budget if they do.",
         ),
+        asking_tool::<BreakerRequest>("reset_circuit_breaker", "Asks your person to clear a tripped breaker."),
+        asking_tool::<RaiseRequest>("raise_story_ceiling", "Asks your person to grant a story more money for a time."),
     ]
 }
 
@@ -94,7 +98,14 @@ impl Server {
             "list_reset_candidates" => {
                 self.run(call, |governor, only: OneVendor| governor.candidates(only.vendor)).await
             }
-            "confirm_reset" => async { self.loosen(Loosening::Reset(arguments(&call)?), &call, &context).await }.await,
+            "confirm_reset" => self.gate(call, context, |_, request| Ok(Loosening::Reset(request))).await,
+            "finish_work" => self.run(call, move |governor, request| governor.finish_work(&caller, &request)).await,
+            "reset_circuit_breaker" => {
+                self.gate(call, context, move |governor, request| governor.breaker_loosening(&caller, &request)).await
+            }
+            "raise_story_ceiling" => {
+                self.gate(call, context, move |governor, request| governor.raise_loosening(&caller, &request)).await
+            }
             other => {
                 return Err(ErrorData::invalid_params(
                     format!("unknown tool {:?}; tools/list names them", clean(other, 60)),
@@ -105,6 +116,16 @@ impl Server {
         Ok(outcome.unwrap_or_else(|error| {
             CallToolResult::error(vec![ContentBlock::text(clean(&format!("{error:#}"), 1000))]).into()
         }))
+    }
+
+    async fn gate<In: DeserializeOwned + Send + 'static>(
+        &self,
+        call: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+        meaning: impl FnOnce(&Governor, In) -> Result<Loosening> + Send + 'static,
+    ) -> Result<CallToolResponse> {
+        let input = arguments(&call)?;
+        self.loosen(self.ask(|governor| meaning(governor, input)).await?, &call, &context).await
     }
 
     async fn run<In: DeserializeOwned + Send + 'static, Out: Serialize + Send + 'static>(

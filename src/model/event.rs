@@ -36,6 +36,39 @@ pub enum Event {
         series: SeriesName,
         cut: Option<Cut>,
     },
+    Blocked {
+        session_id: SessionId,
+        checks: Vec<Check>,
+        message: String,
+        /// It was a new session, and took no slot.
+        opening: bool,
+    },
+    /// Running work has used its allowance.
+    Stopped {
+        session_id: SessionId,
+    },
+    BreakerChanged {
+        agent_family: Family,
+        failures: u32,
+        tripped_at: Option<Time>,
+    },
+    BreakerReset {
+        agent_family: Family,
+    },
+    CeilingRaised {
+        user_story_id: StoryId,
+        amount_usd: Money,
+        reason: String,
+        expires_at: Time,
+    },
+    OverrideRefused {
+        what: String,
+        reason: Why,
+    },
+    SettingsLoosened {
+        project: String,
+        keys: Vec<String>,
+    },
     Observation {
         #[serde(flatten)]
         series: SeriesName,
@@ -127,6 +160,20 @@ impl fmt::Display for Event {
             Event::CutEnded { series, reason } => write!(f, "{series}: the cut ended ({reason})"),
             Event::ResetRestore(restore) => write!(f, "restored {restore}"),
             Event::ResetUndone { series, .. } => write!(f, "{series}: the old level is back, so the reset is undone"),
+            Event::Blocked { session_id, message, .. } => write!(f, "blocked session {session_id}: {message}"),
+            Event::Stopped { session_id } => write!(f, "stopped session {session_id}, which had used its allowance"),
+            Event::BreakerChanged { agent_family, failures, tripped_at } => {
+                let tripped = if tripped_at.is_some() { "; the breaker is tripped" } else { "" };
+                write!(f, "{agent_family} has {failures} failed sessions in a row{tripped}")
+            }
+            Event::BreakerReset { agent_family } => write!(f, "a person cleared the breaker of {agent_family}"),
+            Event::CeilingRaised { user_story_id, amount_usd, reason, expires_at } => {
+                write!(f, "a person granted {user_story_id} {amount_usd} more until {expires_at}: {reason}")
+            }
+            Event::OverrideRefused { what, reason } => write!(f, "did not loosen {what} ({reason})"),
+            Event::SettingsLoosened { project, keys } => {
+                write!(f, "{project} loosened {}, for sessions that open from now on", keys.join(", "))
+            }
             Event::Observation { series, reading, .. } => {
                 write!(f, "{series} reads {} ({})", reading.used_pct, reading.source)
             }

@@ -13,12 +13,19 @@ pub struct Finding {
     /// When a block lifts by itself, if it does.
     #[serde(skip)]
     pub retry_at: Option<Time>,
+    /// What it is about, without the figures, so that each threshold is told once.
+    #[serde(skip)]
+    pub topic: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Check {
     Quota,
+    Tokens,
+    Rate,
+    Breaker,
+    Story,
     Ledger,
     Settings,
 }
@@ -39,7 +46,9 @@ pub enum Decision {
     Block,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, clap::ValueEnum,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Priority {
     Low,
@@ -48,13 +57,25 @@ pub enum Priority {
     High,
 }
 
+/// How a piece of work ended, from better to worse.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    Success,
+    Failure,
+}
+
 impl Finding {
     pub fn new(check: Check, severity: Severity, message: impl Into<String>) -> Finding {
-        Finding { check, severity, message: message.into(), retry_at: None }
+        Finding { check, severity, message: message.into(), retry_at: None, topic: format!("{check} {severity}") }
     }
 
     pub fn until(self, retry_at: Option<Time>) -> Finding {
         Finding { retry_at, ..self }
+    }
+
+    pub fn about(self, subject: impl std::fmt::Display) -> Finding {
+        Finding { topic: format!("{} {subject}", self.topic), ..self }
     }
 
     pub fn blocks(&self) -> bool {
@@ -78,4 +99,8 @@ pub fn retry_time(findings: &[Finding]) -> Option<Time> {
     times?.into_iter().max()
 }
 
-super::display_as_json!(Check, Severity, Decision);
+pub fn messages<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> String {
+    findings.into_iter().map(|finding| finding.message.as_str()).collect::<Vec<_>>().join(" ")
+}
+
+super::display_as_json!(Check, Severity, Decision, Outcome, Priority);

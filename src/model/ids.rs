@@ -70,7 +70,7 @@ macro_rules! ids {
     )+};
 }
 
-ids!(AccountId, CandidateId, ModelId, SessionId, StoryId);
+ids!(AccountId, CandidateId, Family, ModelId, SessionId, StoryId, UserId);
 
 impl StoryId {
     /// The first ticket id in a branch name: `PROJ-142` in `feature/PROJ-142-login`.

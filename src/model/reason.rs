@@ -47,6 +47,7 @@ pub enum Refusal {
     NoElicitation,
     NoQuotaEvidence,
     VendorNotInScope,
+    NothingToLoosen,
 }
 
 /// Why a client or a feed gave nothing.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{AccountId, ModelId, SessionId, StoryId, Time, Tokens, Vendor};
+use super::{AccountId, ModelId, Money, SessionId, StoryId, Time, Tokens, Vendor};
 
 #[derive(Clone, Debug)]
 pub struct Request {
@@ -58,6 +58,8 @@ pub struct Usage {
     pub web_searches: u16,
     pub fast: bool,
     pub us_only: bool,
+    /// What an agent whose logs cannot be read said that it spent. It stands in place of a price.
+    pub reported: Money,
 }
 
 impl Usage {

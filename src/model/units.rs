@@ -203,6 +203,20 @@ pub fn number<'de, D: Deserializer<'de>>(deserializer: D, most: f64) -> Result<f
     }
 }
 
+/// A whole number of things.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Count(pub u32);
+
+impl<'de> Deserialize<'de> for Count {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Count, D::Error> {
+        match number(deserializer, 1e6)? {
+            whole if whole.fract() == 0.0 => Ok(Count(whole as u32)),
+            other => Err(D::Error::custom(format!("{other} is not a whole number"))),
+        }
+    }
+}
+
+super::json_schema!(Count, { "type": "integer", "minimum": 0 });
 super::json_schema!(Money, { "type": "number", "minimum": 0 });
 super::json_schema!(Tokens, { "type": "integer", "minimum": 0 });
 super::json_schema!(Percent, { "type": "number", "minimum": 0 });

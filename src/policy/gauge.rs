@@ -3,12 +3,15 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::holds::{Estimate, Held, LOOK_AGAIN_AFTER};
 use super::meter::Meter;
 use super::series::Series;
 use super::{Scope, World};
 use crate::model::*;
 
 const YELLOW_AT: Percent = Percent::points(75);
+/// A guess never takes more of a window than this, or one dear task would keep every later one out.
+const LARGEST_GUESS: Percent = Percent::points(10);
 const FAST_RATE_OVER: Span = Span::minutes(15);
 const FAST_RUNS_OUT_WITHIN: Span = Span::minutes(20);
 
@@ -21,6 +24,11 @@ pub struct Demand {
     /// The work is paid for by an API key, so no subscription's limit binds it.
     pub api_key: bool,
     pub priority: Priority,
+    /// It has begun, so a forecast only warns it.
+    pub running: bool,
+    pub held: Held,
+    /// What it would hold itself.
+    pub estimate: Option<Estimate>,
 }
 
 /// Why a window has its tier, from best to worst.
@@ -32,6 +40,8 @@ pub enum Cause {
     MostlyUsed,
     Trial,
     FastForecast,
+    Held,
+    TooLarge,
     Exhausted,
     LimitHit,
 }
@@ -41,7 +51,7 @@ impl Cause {
         match self {
             Cause::Room => Tier::Green,
             Cause::SlowForecast | Cause::MostlyUsed | Cause::Trial => Tier::Yellow,
-            Cause::FastForecast | Cause::Exhausted | Cause::LimitHit => Tier::Red,
+            Cause::FastForecast | Cause::Held | Cause::TooLarge | Cause::Exhausted | Cause::LimitHit => Tier::Red,
         }
     }
 }
@@ -66,6 +76,9 @@ pub struct WindowStatus {
     /// The worse gauge, which `usedPct` comes from.
     pub gauge: GaugeKind,
     pub used_pct: Percent,
+    /// What other admitted tasks are expected to add.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub held_pct: Option<Percent>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub resets_at: Option<Time>,
     /// When the slow rate uses it up, if that is before the reset.
@@ -104,6 +117,7 @@ struct Gauge<'a> {
     kind: GaugeKind,
     used: Percent,
     hit: bool,
+    held: Money,
     /// Where `RED` begins.
     full_at: Percent,
     /// The burn that is 100%. Without it there is no forecast.
@@ -135,6 +149,7 @@ impl Series {
             kind: GaugeKind::Budget,
             used: burn.percent_of(budget),
             hit: false,
+            held: demand.held.all,
             full_at: Percent::FULL,
             capacity: Some(budget),
             resets_at: self.period.map(|period| period.end),
@@ -142,9 +157,10 @@ impl Series {
         });
         let vendor_gauge = self.vendor_gauge(demand, read_at, world).filter(|_| !demand.api_key);
         let gauges = [budget_gauge, vendor_gauge].into_iter().flatten();
-        let (outlook, gauge) = gauges
-            .map(|gauge| (gauge.outlook(self.window, world), gauge))
-            .max_by_key(|(outlook, gauge)| (outlook.cause.tier(), outlook.retry_at, outlook.cause, gauge.used))?;
+        let (outlook, gauge) =
+            gauges.map(|gauge| (gauge.outlook(self.window, demand, world), gauge)).max_by_key(|(outlook, gauge)| {
+                (outlook.cause.tier(), outlook.cause > Cause::FastForecast, outlook.retry_at, outlook.cause, gauge.used)
+            })?;
         Some(WindowStatus {
             vendor: world.vendor,
             window: self.window,
@@ -153,6 +169,7 @@ impl Series {
             cause: outlook.cause,
             gauge: gauge.kind,
             used_pct: gauge.used,
+            held_pct: Some(gauge.points(gauge.held)).filter(|held| *held > Percent::ZERO),
             resets_at: gauge.resets_at.map(|time| time.ceil(Span::SECOND)),
             runs_out_at: outlook.runs_out_at.map(|time| time.floor(Span::minutes(1))),
             retry_at: outlook.retry_at.map(|time| time.ceil(Span::SECOND)),
@@ -187,18 +204,44 @@ impl Series {
         let reserve = if demand.priority == Priority::High { Percent::ZERO } else { world.config.reserve_pct };
         let hit = self.meter.as_ref().is_some_and(|meter| meter.hit_at.is_some());
         let used = used.min(Percent::FULL);
-        Some(Gauge { kind: GaugeKind::Vendor, used, hit, full_at: Percent::FULL - reserve, capacity, resets_at, scope })
+        Some(Gauge {
+            kind: GaugeKind::Vendor,
+            used,
+            hit,
+            held: demand.held.on_subscription,
+            full_at: Percent::FULL - reserve,
+            capacity,
+            resets_at,
+            scope,
+        })
     }
 }
 
 impl Gauge<'_> {
-    fn outlook(&self, window: Window, world: World) -> Outlook {
+    fn points(&self, burn: Money) -> Percent {
+        self.capacity.map(|capacity| burn.percent_of(capacity)).unwrap_or_default()
+    }
+
+    fn outlook(&self, window: Window, demand: &Demand, world: World) -> Outlook {
         let end = self.resets_at.unwrap_or(world.now + window.length());
         if self.used >= self.full_at {
             let cause = if self.hit { Cause::LimitHit } else { Cause::Exhausted };
             return Outlook { cause, runs_out_at: None, retry_at: Some(end) };
         }
         let left = self.capacity.map(|capacity| (self.full_at - self.used).of(capacity));
+        if let Some((left, capacity)) = left.zip(self.capacity) {
+            let needs = match demand.estimate {
+                Some(Estimate::Learned(guess)) => guess.min(LARGEST_GUESS.of(capacity)),
+                given => given.map(Estimate::amount).unwrap_or_default(),
+            };
+            if needs > left {
+                return Outlook { cause: Cause::TooLarge, runs_out_at: None, retry_at: Some(end) };
+            }
+            if self.held > Money::ZERO && (self.held >= left || self.held + needs > left) {
+                let retry_at = Some((world.now + LOOK_AGAIN_AFTER).min(end));
+                return Outlook { cause: Cause::Held, runs_out_at: None, retry_at };
+            }
+        }
         let runs_out = |over: Span| {
             let (left, burn) = (left?, world.burn.after(world.now - over, self.scope));
             (burn > Money::ZERO).then(|| world.now + over * (left.0 as f64 / burn.0 as f64)).filter(|at| *at < end)

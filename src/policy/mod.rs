@@ -1,25 +1,35 @@
 //! The rules: state + input + now -> events + answer. No I/O, no async and no clock.
 
 mod advisory;
+mod breaker;
 mod burn;
 mod cadence;
+mod ceilings;
 mod cuts;
 mod detector;
+mod enforcement;
 mod gauge;
+mod holds;
 mod intake;
 mod meter;
 mod quota;
 mod restore;
 mod series;
+mod session;
 mod verdict;
 
 use std::cell::RefCell;
 
 pub use advisory::{Advisories, Advisory};
+pub use breaker::Breaker;
 pub use burn::{Burn, Scope};
 pub use cadence::{Cadence, INTERVAL, Need, SUSPENSION};
+pub use ceilings::{Grant, RATE_OVER, Standing, Story};
+pub use enforcement::{Enforcement, Moment, Ruling, ToolKind};
 pub use gauge::{Cause, Demand, WindowStatus};
+pub use holds::{Estimate, Held, Hold, TaskCosts};
 pub use quota::Quota;
+pub use session::Session;
 pub use verdict::Verdict;
 
 use crate::config::Config;

@@ -47,7 +47,7 @@ impl RateCard {
         let region = if usage.us_only { 1.1 } else { 1.0 };
         // The cap, ten million dollars, keeps sums in the store far from overflowing.
         let tokens = Money((list * speed * region / 1e6).round().min(1e13) as i64);
-        tokens + WEB_SEARCH.scale(usage.web_searches.into(), 1)
+        tokens + WEB_SEARCH.scale(usage.web_searches.into(), 1) + usage.reported
     }
 }
 

@@ -18,6 +18,7 @@ const FAST: i64 = 1;
 const US_ONLY: i64 = 2;
 const COPIED: i64 = 4;
 pub(super) const ESTIMATED: i64 = 8;
+const REPORTED: i64 = 16;
 const COLUMNS: &str =
     "id, at, origin, input, cache_read, cache_write_5m, cache_write_1h, output, searches, flags, cost";
 const PRICE_EDITION: &str = "prices";
@@ -110,7 +111,12 @@ impl Sums {
 impl Priced {
     fn new(request: Request, ids: OriginIds, prices: &mut Prices) -> Result<Priced> {
         let card = prices.card(&request.origin, ids.pool, request.at)?;
-        Ok(Priced { cost: card.cost(&request.usage), estimated: card.estimated, request, ids })
+        Ok(Priced {
+            cost: card.cost(&request.usage),
+            estimated: card.estimated && request.usage.reported == Money::ZERO,
+            request,
+            ids,
+        })
     }
 
     fn read(row: &Row, (origin, ids): (Arc<Origin>, OriginIds)) -> rusqlite::Result<Priced> {
@@ -124,6 +130,7 @@ impl Priced {
             web_searches: row.get(8)?,
             fast: flags & FAST != 0,
             us_only: flags & US_ONLY != 0,
+            reported: if flags & REPORTED != 0 { row.get(10)? } else { Money::ZERO },
         };
         let request = Request {
             key: row.get(0)?,
@@ -139,7 +146,13 @@ impl Priced {
     /// Whether the statement wrote the row.
     fn write(&self, statement: &mut rusqlite::Statement) -> Result<bool> {
         let Request { key, at, usage, copied, .. } = &self.request;
-        let flags = [(usage.fast, FAST), (usage.us_only, US_ONLY), (*copied, COPIED), (self.estimated, ESTIMATED)];
+        let flags = [
+            (usage.fast, FAST),
+            (usage.us_only, US_ONLY),
+            (*copied, COPIED),
+            (self.estimated, ESTIMATED),
+            (usage.reported > Money::ZERO, REPORTED),
+        ];
         let flags: i64 = flags.iter().map(|(set, flag)| i64::from(*set) * flag).sum();
         let Usage { input, cache_read, cache_write_5m, cache_write_1h, output, web_searches, .. } = usage;
         let row = (

@@ -8,6 +8,7 @@ mod files;
 mod journal;
 mod ledger;
 mod lock;
+pub mod mirrors;
 mod origins;
 mod prices;
 mod report;
@@ -17,7 +18,7 @@ mod sessions;
 use std::cell::Cell;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 pub use files::LogProblem;
 pub use ledger::{Added, Spending};
 pub use lock::Lock;
@@ -78,12 +79,23 @@ impl Store {
 
     /// Runs `work` as the only writer. All of it is stored, or none.
     pub fn write<T>(&self, work: impl FnOnce(Tx) -> Result<T>) -> Result<T> {
-        let answer = self.transaction("BEGIN IMMEDIATE", work)?;
-        // The decision stands without its mirror, which every full scan catches up and reports on.
-        if self.journalled.take() {
+        self.mirrored(self.transaction("BEGIN IMMEDIATE", work))
+    }
+
+    /// For work that seldom writes: it waits for no writer unless it has to, and then it is run again from the start.
+    pub fn write_if_needed<T>(&self, work: impl Fn(Tx) -> Result<T>) -> Result<T> {
+        match self.transaction("BEGIN", &work) {
+            Err(error) if failure_code(&error) == Some(ErrorCode::DatabaseBusy) => self.write(work),
+            answer => self.mirrored(answer),
+        }
+    }
+
+    /// A decision stands without its mirror, which every full scan catches up and reports on.
+    fn mirrored<T>(&self, answer: Result<T>) -> Result<T> {
+        if self.journalled.take() && answer.is_ok() {
             self.mirror_journal().ok();
         }
-        Ok(answer)
+        answer
     }
 
     fn transaction<T>(&self, begin: &str, work: impl FnOnce(Tx) -> Result<T>) -> Result<T> {
@@ -117,6 +129,10 @@ impl Tx<'_> {
     }
 }
 
+fn failure_code(error: &anyhow::Error) -> Option<ErrorCode> {
+    error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code)
+}
+
 /// Names the file and the fix for the failures that a machine causes.
 fn explain(error: anyhow::Error, path: &std::path::Path) -> anyhow::Error {
     let Some(cause) = error.downcast_ref::<rusqlite::Error>() else { return error };
@@ -131,5 +147,5 @@ fn explain(error: anyhow::Error, path: &std::path::Path) -> anyhow::Error {
         Some(ErrorCode::SystemIoFailure) => "cannot be read or written; check the disk and its free space",
         _ => "is damaged; move it aside, and the next scan rebuilds the ledger from the logs",
     };
-    anyhow!("the store {} {what} ({cause})", path.display())
+    error.context(format!("the store {} {what}", path.display()))
 }

@@ -89,7 +89,11 @@ impl Tx<'_> {
                 count(quarter, &Time(quarter).utc().with_timezone(&Local).date_naive().to_string());
             }
         } else {
-            let sql = format!("SELECT origins.id, coalesce({by}, '(none)') FROM origins JOIN pools ON pools.id = pool");
+            let key = if by == GroupBy::Story { "declared.story, origins.story".into() } else { by.to_string() };
+            let sql = format!(
+                "SELECT origins.id, coalesce({key}, '(none)') FROM origins JOIN pools ON pools.id = pool
+                 LEFT JOIN declared USING (session)"
+            );
             self.rows(&sql, [], |row| {
                 count(row.get(0)?, row.get_ref(1)?.as_str()?);
                 Ok(())

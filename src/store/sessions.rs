@@ -6,7 +6,12 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::Tx;
+use super::columns::Json;
 use crate::model::*;
+use crate::policy::Session;
+
+/// A session that has not changed for this long is a new one if it returns.
+const SESSIONS_KEPT: Span = Span::days(30);
 
 /// A session's newest request on its own thread.
 #[derive(Clone, Debug)]
@@ -44,6 +49,33 @@ impl Tx<'_> {
         let sql = "SELECT log FROM activity JOIN origins ON origins.id = origin JOIN pools ON pools.id = pool
                    WHERE vendor = ? AND NOT api_key AND log IS NOT NULL ORDER BY at DESC LIMIT 1";
         self.row(sql, [vendor], |row| row.get::<_, String>(0).map(Into::into))
+    }
+
+    pub fn session(self, id: &SessionId) -> Result<Option<Session>> {
+        self.row("SELECT body FROM sessions WHERE id = ?", [id], |row| row.get(0).map(|Json(body)| body))
+    }
+
+    pub fn save_session(self, id: &SessionId, session: &Session, now: Time) -> Result<()> {
+        if let Some(story) = &session.declared_story {
+            self.execute("INSERT OR IGNORE INTO declared VALUES (?, ?)", (id, story))?;
+        }
+        self.execute("REPLACE INTO sessions VALUES (?, ?, ?)", (id, now, Json(session))).map(drop)
+    }
+
+    pub fn drop_old_sessions(self, now: Time) -> Result<()> {
+        self.execute("DELETE FROM sessions WHERE changed < ?", [now - SESSIONS_KEPT]).map(drop)
+    }
+
+    pub fn session_cost(self, id: &SessionId) -> Result<Money> {
+        let sum = self.row("SELECT total(cost) FROM origins WHERE session = ?", [id], |row| row.get(0))?;
+        Ok(sum.unwrap_or_default())
+    }
+
+    /// A request counts toward its declared story and its derived one, so that a new name is no way out.
+    pub fn story_cost(self, story: &StoryId) -> Result<Money> {
+        let sql = "SELECT (SELECT total(cost) FROM origins WHERE story = ?1) + (SELECT total(cost)
+                   FROM declared JOIN origins USING (session) WHERE declared.story = ?1 AND origins.story IS NOT ?1)";
+        Ok(self.row(sql, [story], |row| row.get(0))?.unwrap_or_default())
     }
 
     pub fn activity(self, session: &SessionId) -> Result<Option<Activity>> {

@@ -29,3 +29,11 @@ CREATE TABLE burn (vendor INTEGER, width INTEGER, at INTEGER, pool INTEGER, cost
 
 -- The newest request of each session's own thread.
 CREATE TABLE activity (session TEXT PRIMARY KEY, at INTEGER, context INTEGER, origin INTEGER, log TEXT) WITHOUT ROWID;
+
+CREATE INDEX origins_by_story ON origins (story) WHERE story IS NOT NULL;
+
+-- A story that a session declared comes before the one in its origins.
+CREATE TABLE declared (session TEXT PRIMARY KEY, story TEXT NOT NULL) WITHOUT ROWID;
+CREATE INDEX declared_by_story ON declared (story);
+
+CREATE TABLE sessions (id TEXT PRIMARY KEY, changed INTEGER, body TEXT NOT NULL) WITHOUT ROWID;

@@ -39,7 +39,7 @@ fn hit_cut_red_reset_candidate_confirmation_green() {
         assert_eq!(user.machine.json(&["report"])["total"]["costUsd"].as_f64(), Some(10.02));
 
         // The vendor gauge follows first, and the person restores the budget.
-        assert_eq!(decisions(&user.audit(BURN_HISTORY)), ["limit-hit", "reset-restore", "reset-restore"]);
+        assert_eq!(decisions(&user.audit(BURN_HISTORY)), ["limit-hit", "blocked", "reset-restore", "reset-restore"]);
         assert_eq!(
             decisions(&user.audit(RESET_FEED)),
             ["reset-candidate", "skipped", "reset-candidate", "verified", "would-have-applied", "applied", "applied"]

@@ -14,7 +14,8 @@ use crate::support::{Client, Machine, Revision, eventually, now};
 /// A machine with $10 to spend on Claude in five hours.
 fn budgeted() -> Machine {
     let machine = Machine::new();
-    machine.configure(json!({"vendors": {"anthropic": {"budgetWeighted": 10}}}));
+    machine
+        .configure(json!({"budgets": {"maxTokensPerSession": null}, "vendors": {"anthropic": {"budgetWeighted": 10}}}));
     spend(&machine, "first", 100);
     machine
 }

@@ -1,0 +1,127 @@
+//! Work has ended: free its hold, and feed the breaker.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::work::Work;
+use super::{Caller, Governor, Step};
+use crate::model::*;
+use crate::policy::Session;
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct FinishRequest {
+    pub outcome: Outcome,
+    pub session_id: Option<SessionId>,
+    pub agent_family: Option<Family>,
+    /// What the task cost, if your logs cannot be read
+    pub cost_usd: Option<Money>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Finished {
+    pub freed_usd: Money,
+    pub agent_family: Family,
+    pub consecutive_failures: u32,
+    pub breaker_tripped: bool,
+}
+
+impl Governor {
+    pub fn finish_work(&self, caller: &Caller, request: &FinishRequest) -> Result<Finished> {
+        let caller = &self.meet(caller, request.session_id.as_ref())?;
+        self.write(|step| {
+            let mut work = step.work(caller)?;
+            work.session.named_family = request.agent_family.clone().or(work.session.named_family.take());
+            if let Some(cost) = request.cost_usd {
+                step.charge(&work, cost)?;
+            }
+            let (freed_usd, agent_family) = (step.settle(&mut work, request.outcome)?, work.family());
+            if !work.session.hooked {
+                // No hook will say that the session has ended, so this does. The next check opens a new one.
+                let Session { vendor, folder, .. } = work.session;
+                let pinned = work.project.settings.as_ref().map_or(work.session.pinned, |settings| settings.budgets);
+                let (launched_as, launcher) = (work.session.launched_as, work.session.launcher);
+                work.session = Session { vendor, folder, pinned, launched_as, launcher, ..Session::default() };
+            }
+            step.save(&work)?;
+            let breaker = step.breaker(&agent_family)?.at(step.now, work.ceilings.cooldown.unwrap_or_default());
+            let (consecutive_failures, breaker_tripped) = (breaker.failures, breaker.tripped_at.is_some());
+            Ok(Finished { freed_usd, agent_family, consecutive_failures, breaker_tripped })
+        })
+    }
+
+    /// Keeps the hold of work that is alive but makes no calls.
+    pub fn keep_alive(&self, session: &SessionId) -> Result<()> {
+        self.write_if_needed(|step| {
+            let heir = step.tx.session(session)?.and_then(|run| run.heir);
+            step.renew_hold(heir.as_ref().unwrap_or(session))
+        })
+    }
+}
+
+impl Step<'_> {
+    /// Gives what was still held.
+    pub(super) fn settle(self, work: &mut Work, reported: Outcome) -> Result<Money> {
+        let mut freed = Money::ZERO;
+        for session in work.id.iter().chain(&work.session.heir) {
+            freed += self.free_hold(session, |_| true)?.map(|hold| hold.left()).unwrap_or_default();
+        }
+        let on_token_ceiling = work.session.blocked_by.contains(&Check::Tokens)
+            || work.ceilings.tokens.is_some_and(|most| work.context() >= most);
+        let outcome = work.session.settle(reported, on_token_ceiling);
+        if let Some(launcher) = &work.session.launcher
+            && let Some(mut run) = self.tx.session(launcher)?.filter(|run| run.open)
+        {
+            // The run answers for its sessions when it ends. Their success would only clear the count before that.
+            run.blocked_by.extend(&work.session.blocked_by);
+            run.failed_within |= outcome == Some(Outcome::Failure);
+            self.tx.save_session(launcher, &run, self.now)?;
+        } else if let Some((outcome, cooldown)) = outcome.zip(work.ceilings.cooldown) {
+            // A failure that we measured counts against the derived family too, whatever name the agent took.
+            for family in if on_token_ceiling { work.families() } else { [work.family()].into() } {
+                self.change_breaker(work, &family, |breaker| breaker.fed(outcome, self.now, cooldown))?;
+            }
+        }
+        Ok(freed)
+    }
+
+    /// Adds to the ledger what the agent says it spent, beyond what was measured.
+    fn charge(self, work: &Work, cost: Money) -> Result<()> {
+        let session = work.id.clone().unwrap_or("unknown".into());
+        let hold = self.holds()?.into_iter().find(|hold| hold.session == session);
+        let measured = match (&hold, &work.activity) {
+            (Some(hold), _) => hold.burnt,
+            (None, Some(_)) => self.tx.session_cost(&session)?,
+            (None, None) => Money::ZERO,
+        };
+        if cost <= measured {
+            return Ok(());
+        }
+        let vendor = hold.and_then(|hold| hold.vendor).or(work.session.vendor);
+        let origin = Origin {
+            // Of the four, only this vendor's logs are never read.
+            vendor: vendor.unwrap_or(Vendor::Xai),
+            session,
+            project: Some(work.session.folder.clone()),
+            story: self
+                .stories_of(work, None)
+                .into_iter()
+                .find(|story| Some(story) != work.session.declared_story.as_ref()),
+            pool: Pool { account: None, billing: Billing::ApiKey, model: "(reported)".into() },
+        };
+        let request = Request {
+            key: uuid::Uuid::new_v4().as_u64_pair().0 as i64,
+            at: self.now,
+            origin: Arc::new(origin),
+            usage: Usage { reported: cost - measured, ..Usage::default() },
+            copied: false,
+            main_thread: false,
+        };
+        let found = crate::logs::Found { requests: vec![request], ..Default::default() };
+        self.ingest(super::ingest::Batch { found, files: Vec::new() }).map(drop)
+    }
+}
