@@ -1,11 +1,12 @@
 //! Decides what coding agents may spend.
 //!
-//! Imports point down this list: the fronts (`cli`, `hooks`, `mcp`) call `governor`, which joins the pure
+//! Imports point down this list: the fronts (`cli`, `hooks`, `mcp`, `setup`) call `governor`, which joins the pure
 //! rules in `policy` to what `logs` read and `store` keeps.
 
 pub mod cli;
 pub mod hooks;
 pub mod mcp;
+pub mod setup;
 
 pub mod governor;
 

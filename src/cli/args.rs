@@ -25,6 +25,8 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Add the server, the hooks and the status line to the installed clients
+    Setup(SetupArgs),
     /// Run the MCP server on standard input and output
     Serve,
     /// Show each window's use and tier
@@ -60,6 +62,19 @@ pub struct Output {
     /// Print JSON
     #[arg(long)]
     pub json: bool,
+}
+
+#[derive(Args)]
+pub struct SetupArgs {
+    /// Show the changes and write nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Change the clients' settings without asking. It loosens no ceiling
+    #[arg(long, short)]
+    pub yes: bool,
+    /// Take the governor out of the clients' settings
+    #[arg(long)]
+    pub remove: bool,
 }
 
 #[derive(Args)]

@@ -7,6 +7,7 @@ mod log;
 mod report;
 mod scan;
 mod serve;
+mod setup;
 mod status;
 mod statusline;
 mod terminal;
@@ -62,6 +63,7 @@ fn run(cli: Cli) -> Result<ExitCode> {
     match cli.command {
         Command::Serve => serve::run(setting)?,
         Command::Status(args) => status::run(&open()?, &args)?,
+        Command::Setup(args) => setup::run(&setting, &args)?,
         Command::Scan(output) => scan::run(&open()?, &output)?,
         Command::WatchResets(args) => watch::run(&open()?, &args)?,
         Command::Statusline(args) => statusline::run(setting, &args),

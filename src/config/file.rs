@@ -17,7 +17,7 @@ use crate::model::clean;
 const LARGEST_FILE: u64 = 1 << 20;
 
 /// Comments and trailing commas are fine. A missing comma is not: it would let `2 5` or `{"a": 1 "b": 2}` pass.
-const LENIENT: ParseOptions = ParseOptions {
+pub const LENIENT: ParseOptions = ParseOptions {
     allow_comments: true,
     allow_trailing_commas: true,
     allow_loose_object_property_names: false,

@@ -42,6 +42,15 @@ impl Environment {
         self.var(name).map(|path| self.cwd.join(path))
     }
 
+    /// Where a command is on `PATH`.
+    pub fn program(&self, name: &str) -> Option<PathBuf> {
+        let is_path = |name: &OsString| name == "PATH" || cfg!(windows) && name.eq_ignore_ascii_case("PATH");
+        let (_, path) = self.variables.iter().find(|(name, _)| is_path(name))?;
+        // A relative entry would let a cloned project supply the program.
+        let folders = std::env::split_paths(path).filter(|folder| folder.is_absolute());
+        which::which_in_global(name, std::env::join_paths(folders).ok()).ok()?.next()
+    }
+
     pub fn user(&self) -> UserId {
         let named = self.var("CLAUDE_USER_ID").and_then(UserId::new);
         named.or_else(|| UserId::new(&whoami::username().ok()?)).unwrap_or("unknown".into())

@@ -60,11 +60,7 @@ pub async fn talk<T>(
 
 fn command(vendor: Vendor, args: &[&str], context: &Context) -> Result<Command, Failure> {
     let variables = &context.environment.variables;
-    let path = variables.iter().find(|(name, _)| *name == "PATH" || cfg!(windows) && name.eq_ignore_ascii_case("PATH"));
-    // A relative entry would let a cloned project supply the client.
-    let folders = path.into_iter().flat_map(|(_, path)| std::env::split_paths(path)).filter(|path| path.is_absolute());
-    let mut found = which::which_in_global(vendor.client(), std::env::join_paths(folders).ok()).into_iter().flatten();
-    let mut command = Command::new(found.next().ok_or(Failure::ClientMissing)?);
+    let mut command = Command::new(context.environment.program(vendor.client()).ok_or(Failure::ClientMissing)?);
     command.args(args).current_dir(context.cwd).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
     // Some versions of Claude Code refuse to start inside one of their own sessions.
     command.env_clear().envs(variables).env_remove("CLAUDECODE");

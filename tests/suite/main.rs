@@ -7,5 +7,6 @@ mod resets;
 mod rules;
 mod server;
 mod settings;
+mod setup;
 mod support;
 mod tiers;

@@ -1,0 +1,58 @@
+//! Puts the governor into the clients' settings, and takes it out again.
+
+mod claude;
+mod codex;
+mod disk;
+mod gemini;
+mod hooks;
+mod json;
+mod plan;
+mod program;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+pub use plan::Plan;
+pub use program::Program;
+
+use crate::config::Environment;
+use crate::model::Vendor;
+
+/// The name under which each client knows the server.
+const SERVER: &str = "usage-governor";
+
+/// A file's new text, and a line for each change. The lines quote nothing that was in the file, so no secret.
+struct Edit {
+    text: String,
+    changes: Vec<String>,
+}
+
+/// One settings file of a client.
+pub struct ClientFile {
+    pub path: PathBuf,
+    /// What the governor keeps in it.
+    pub holds: &'static str,
+    add: fn(&str, &Program) -> Result<Edit>,
+    remove: fn(&str, &Program) -> Result<Edit>,
+}
+
+pub struct Installed {
+    pub vendor: Vendor,
+    pub files: Vec<ClientFile>,
+}
+
+/// The clients that have a folder, or a command on `PATH`.
+pub fn installed(environment: &Environment) -> Vec<Installed> {
+    let clients = [
+        Installed { vendor: Vendor::Anthropic, files: claude::files(environment) },
+        Installed { vendor: Vendor::Openai, files: codex::files(environment) },
+        Installed { vendor: Vendor::Google, files: gemini::files(environment) },
+    ];
+    let is_here = |&Installed { vendor, .. }: &Installed| {
+        environment.client_home(vendor).is_dir() || environment.program(vendor.client()).is_some()
+    };
+    clients.into_iter().filter(is_here).collect()
+}
+
+pub const NO_CLIENT: &str = "found none of Claude Code, Codex and Gemini CLI";
+pub const TRUST_STEP: &str = "start `codex`, type /hooks and trust the usage-governor hooks";
