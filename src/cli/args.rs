@@ -27,6 +27,8 @@ pub struct Cli {
 pub enum Command {
     /// Add the server, the hooks and the status line to the installed clients
     Setup(SetupArgs),
+    /// Check each source, hook, price and setting, and name the fix; exit 1 on a fault
+    Doctor(Output),
     /// Run the MCP server on standard input and output
     Serve,
     /// Show each window's use and tier

@@ -2,6 +2,7 @@
 
 mod args;
 mod decide;
+mod doctor;
 mod hook;
 mod log;
 mod report;
@@ -64,6 +65,7 @@ fn run(cli: Cli) -> Result<ExitCode> {
         Command::Serve => serve::run(setting)?,
         Command::Status(args) => status::run(&open()?, &args)?,
         Command::Setup(args) => setup::run(&setting, &args)?,
+        Command::Doctor(output) => return doctor::run(&setting, &output),
         Command::Scan(output) => scan::run(&open()?, &output)?,
         Command::WatchResets(args) => watch::run(&open()?, &args)?,
         Command::Statusline(args) => statusline::run(setting, &args),

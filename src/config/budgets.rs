@@ -42,7 +42,7 @@ impl Ceilings {
         Ceilings::preferring(user, project).tightest(Ceilings::preferring(project, user))
     }
 
-    fn preferring(first: Budgets, second: Budgets) -> Ceilings {
+    pub fn preferring(first: Budgets, second: Budgets) -> Ceilings {
         let minutes = first.circuit_breaker_cooldown_mins.or(second.circuit_breaker_cooldown_mins);
         Ceilings {
             tokens: first.max_tokens_per_session.or(second.max_tokens_per_session).unwrap_or(Some(Tokens(100_000))),

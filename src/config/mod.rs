@@ -7,7 +7,7 @@ mod project;
 mod settings;
 
 pub use budgets::{Budgets, Ceilings};
-pub use file::{LENIENT, Loaded, Watched, says_strict};
+pub use file::{LENIENT, Loaded, Watched, load, says_strict};
 pub use places::{Environment, Home, LogRoot};
-pub use project::{Project, ProjectFiles};
+pub use project::{PROJECT_FILE, Project, ProjectFiles};
 pub use settings::*;

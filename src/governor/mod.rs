@@ -2,6 +2,7 @@
 
 mod admission;
 mod background;
+mod checkup;
 mod feeds;
 mod finish;
 mod gate;
@@ -24,6 +25,7 @@ use std::sync::Arc;
 pub use admission::{Admission, AdmissionRequest};
 use anyhow::Result;
 pub use background::Background;
+pub use checkup::{Diagnosis, Health};
 pub use finish::{FinishRequest, Finished};
 pub use gate::{Answer, Loosened, Loosening, Proposal, Question};
 pub use hook::HookEvent;

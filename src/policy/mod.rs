@@ -13,6 +13,7 @@ mod holds;
 mod intake;
 mod meter;
 mod quota;
+mod replay;
 mod restore;
 mod series;
 mod session;
@@ -29,6 +30,7 @@ pub use enforcement::{Enforcement, Moment, Ruling, ToolKind};
 pub use gauge::{Cause, Demand, WindowStatus};
 pub use holds::{Estimate, Held, Hold, TaskCosts};
 pub use quota::Quota;
+pub use replay::{Fit, PastRequest, Replay, Trial};
 pub use session::Session;
 pub use verdict::Verdict;
 

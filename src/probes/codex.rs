@@ -1,4 +1,4 @@
-//! `codex app-server`, asked for its rate limits and nothing else.
+//! `codex app-server`, asked for its rate limits or its hooks.
 
 use std::collections::BTreeMap;
 
@@ -12,15 +12,40 @@ use crate::model::*;
 const MAIN_LIMIT: &str = "codex";
 
 pub async fn ask(context: &Context<'_>) -> Answer {
+    // Older versions refuse any `params` here.
+    let result = request(context, json!({"id": 2, "method": "account/rateLimits/read"})).await?;
+    Ok(parse::<Reply>(&result)?.observations(context.now))
+}
+
+pub async fn hooks(context: &Context<'_>) -> Result<Vec<CodexHook>, Failure> {
+    let params = json!({"cwds": [context.cwd.to_string_lossy()]});
+    parse(&request(context, json!({"id": 2, "method": "hooks/list", "params": params})).await?["data"][0]["hooks"])
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CodexHook {
+    pub command: Option<String>,
+    event_name: String,
+    enabled: bool,
+    trust_status: String,
+}
+
+impl CodexHook {
+    pub fn why_skipped(&self) -> Option<String> {
+        let state = if self.enabled { self.trust_status.as_str() } else { "disabled" };
+        (!["trusted", "managed"].contains(&state)).then(|| clean(&format!("{} ({state})", self.event_name), 60))
+    }
+}
+
+async fn request(context: &Context<'_>, request: Value) -> Result<Value, Failure> {
     let script = async |talk: &mut Talk| {
         let client = json!({"name": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION")});
         call(talk, json!({"id": 1, "method": "initialize", "params": {"clientInfo": client}})).await?;
         talk.send(json!({"method": "initialized"})).await;
-        // Older versions refuse any `params` here.
-        call(talk, json!({"id": 2, "method": "account/rateLimits/read"})).await
+        call(talk, request).await
     };
-    let result = talk(Vendor::Openai, &["app-server"], context, script).await?;
-    Ok(parse::<Reply>(&result)?.observations(context.now))
+    talk(Vendor::Openai, &["app-server"], context, script).await
 }
 
 async fn call(talk: &mut Talk, request: Value) -> Result<Value, Failure> {

@@ -11,6 +11,7 @@ pub mod statusline;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+pub use codex::CodexHook;
 use serde::{Deserialize, Serialize};
 
 use crate::config::Environment;
@@ -91,6 +92,10 @@ impl Probe {
             }
         }
     }
+}
+
+pub fn codex_hooks(context: &Context) -> std::io::Result<Result<Vec<CodexHook>, Failure>> {
+    Ok(tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(codex::hooks(context)))
 }
 
 fn parse<'a, T: Deserialize<'a>>(value: &'a serde_json::Value) -> Result<T, Failure> {

@@ -38,7 +38,11 @@ fn parse(text: &str) -> Result<DocumentMut> {
     // The parser's full message quotes the line, which may hold a key.
     text.parse().map_err(|error: toml_edit::TomlError| {
         let before = text.bytes().take(error.span().map_or(0, |span| span.start));
-        anyhow!("is not valid TOML: {} on line {}", error.message(), before.filter(|&byte| byte == b'\n').count() + 1)
+        anyhow!(
+            "it is not valid TOML: {} on line {}",
+            error.message(),
+            before.filter(|&byte| byte == b'\n').count() + 1
+        )
     })
 }
 

@@ -10,10 +10,10 @@ use anyhow::{Context, Result, ensure};
 pub fn read(path: &Path) -> Result<Option<String>> {
     match fs::metadata(path) {
         Err(error) if error.kind() == ErrorKind::NotFound && !path.is_symlink() => return Ok(None),
-        found => ensure!(found.context("cannot be opened")?.is_file(), "is not a plain file"),
+        found => ensure!(found.context("it cannot be opened")?.is_file(), "it is not a plain file"),
     }
-    let text = String::from_utf8(fs::read(path).context("cannot be read")?);
-    Ok(Some(text.ok().context("is not UTF-8 text")?))
+    let text = String::from_utf8(fs::read(path).context("it cannot be read")?);
+    Ok(Some(text.ok().context("it is not UTF-8 text")?))
 }
 
 /// Replaces the file behind any link in one step, or deletes it. It gets the owner and permissions of `like`; with

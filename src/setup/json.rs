@@ -8,17 +8,22 @@ use super::{Edit, Program, SERVER};
 use crate::config::LENIENT;
 
 pub struct Json {
+    document: CstRootNode,
     root: CstObject,
     changes: Vec<String>,
 }
 
 impl Json {
+    pub fn parse(text: &str) -> Result<Json> {
+        let document = CstRootNode::parse(text, &LENIENT).context("it is not valid JSON")?;
+        let root = document.object_value_or_create().context("it must hold one JSON object")?;
+        Ok(Json { document, root, changes: Vec::new() })
+    }
+
     pub fn edit(text: &str, change: impl FnOnce(&mut Json) -> Result<()>) -> Result<Edit> {
-        let document = CstRootNode::parse(text, &LENIENT).context("is not valid JSON")?;
-        let root = document.object_value_or_create().context("must hold one JSON object")?;
-        let mut json = Json { root, changes: Vec::new() };
+        let mut json = Json::parse(text)?;
         change(&mut json)?;
-        let text = if json.changes.is_empty() { text.into() } else { document.to_string() };
+        let text = if json.changes.is_empty() { text.into() } else { json.document.to_string() };
         Ok(Edit { text, changes: json.changes })
     }
 

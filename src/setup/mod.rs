@@ -3,6 +3,7 @@
 mod claude;
 mod codex;
 mod disk;
+pub mod doctor;
 mod gemini;
 mod hooks;
 mod json;
@@ -12,10 +13,11 @@ mod program;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use json::Json;
 pub use plan::Plan;
 pub use program::Program;
 
-use crate::config::Environment;
+use crate::config::{Environment, Home};
 use crate::model::Vendor;
 
 /// The name under which each client knows the server.
@@ -52,6 +54,12 @@ pub fn installed(environment: &Environment) -> Vec<Installed> {
         environment.client_home(vendor).is_dir() || environment.program(vendor.client()).is_some()
     };
     clients.into_iter().filter(is_here).collect()
+}
+
+/// Sets keys under `budgets` in the user's own file.
+pub fn plan_ceilings(home: &Home, values: &[(&str, u64)]) -> Result<Plan> {
+    let set = |json: &mut Json| values.iter().try_for_each(|&(key, value)| json.set(&["budgets", key], value));
+    Plan::new(&home.config_file(), |text| Json::edit(text, set))
 }
 
 pub const NO_CLIENT: &str = "found none of Claude Code, Codex and Gemini CLI";

@@ -87,9 +87,9 @@ impl Plan {
             let written = disk::write(to, text, path);
             written.with_context(|| format!("cannot write {}; check its folder's permissions and space", to.display()))
         };
-        ensure!(!path.metadata().is_ok_and(|file| file.permissions().readonly()), "is read-only; make it writable");
+        ensure!(!path.metadata().is_ok_and(|file| file.permissions().readonly()), "it is read-only; make it writable");
         let check = || {
-            ensure!(disk::read(path)? == self.before, "changed after it was shown; run setup again");
+            ensure!(disk::read(path)? == self.before, "it changed after it was shown; run setup again");
             Ok(())
         };
         check()?;

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::Tx;
 use super::ledger::{ESTIMATED, QUARTER};
 use crate::model::{Money, Time, Tokens};
+use crate::policy::PastRequest;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -53,6 +54,18 @@ impl Totals {
 }
 
 impl Tx<'_> {
+    /// Oldest first.
+    pub fn requests_since(self, since: Time) -> Result<Vec<PastRequest>> {
+        let sql = "SELECT at, session, coalesce(declared.story, origins.story),
+                     input + cache_read + cache_write_5m + cache_write_1h + output, requests.cost
+                   FROM requests JOIN origins ON origins.id = origin LEFT JOIN declared USING (session)
+                   WHERE at >= ? ORDER BY at";
+        self.rows(sql, [since], |row| {
+            let (at, session, story, context, cost) = row.try_into()?;
+            Ok(PastRequest { at, session, story, context, cost })
+        })
+    }
+
     /// The requests from `since` up to, but not at, `until`.
     pub fn totals(self, by: GroupBy, since: Option<Time>, until: Option<Time>) -> Result<BTreeMap<String, Totals>> {
         let on_quarters = [since, until].iter().flatten().all(|bound| bound.floor(QUARTER) == *bound);

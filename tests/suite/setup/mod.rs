@@ -1,7 +1,9 @@
 //! `setup` and `doctor`, through the real binary.
 
 mod clients;
+mod doctor;
 mod files;
+mod replay;
 
 use std::fs;
 
