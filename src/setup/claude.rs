@@ -21,13 +21,13 @@ pub fn files(environment: &Environment) -> Vec<ClientFile> {
             path: environment.client_home(VENDOR).join("settings.json"),
             holds: "hooks, status line and allow rules",
             add: |text, program| Json::edit(text, |json| add_settings(json, program)),
-            remove: |text, program| Json::edit(text, |json| remove_settings(json, program)),
+            remove: Box::new(|text, program| Json::edit(text, |json| remove_settings(json, program))),
         },
         ClientFile {
             path: environment.moved_client_home(VENDOR).unwrap_or(environment.user_home.clone()).join(".claude.json"),
             holds: "server",
             add: |text, program| Json::edit(text, |json| json.add_server(program)),
-            remove: |text, _| Json::edit(text, Json::remove_server),
+            remove: Box::new(|text, _| Json::edit(text, Json::remove_server)),
         },
     ]
 }

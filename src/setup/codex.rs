@@ -1,5 +1,7 @@
 //! Codex: the server in `config.toml`, and the hooks in `hooks.json`.
 
+use std::path::Path;
+
 use anyhow::{Context, Result, anyhow};
 use toml_edit::{Array, DocumentMut, Item, Table, TableLike, Value};
 
@@ -9,6 +11,7 @@ use crate::config::Environment;
 use crate::governor::{LAUNCHER_VARIABLE, Question};
 use crate::model::Vendor;
 
+const HOOKS_FILE: &str = "hooks.json";
 const SERVERS: &str = "mcp_servers";
 /// Codex hides these from a server unless they are listed, while its hooks see them.
 const VARIABLES: [&str; 7] = [
@@ -23,13 +26,19 @@ const VARIABLES: [&str; 7] = [
 
 pub fn files(environment: &Environment) -> Vec<ClientFile> {
     let home = environment.client_home(Vendor::Openai);
+    let hooks_file = home.join(HOOKS_FILE);
     vec![
-        ClientFile { path: home.join("config.toml"), holds: "server", add: add_server, remove: remove_server },
         ClientFile {
-            path: home.join("hooks.json"),
+            path: home.join("config.toml"),
+            holds: "server",
+            add: add_server,
+            remove: Box::new(move |text, program| remove_server(text, &trust_keys(&hooks_file, program))),
+        },
+        ClientFile {
+            path: home.join(HOOKS_FILE),
             holds: "hooks",
             add: |text, program| Json::edit(text, |json| hooks::add(json, program, Vendor::Openai, 1)),
-            remove: |text, program| Json::edit(text, |json| hooks::remove(json, program)),
+            remove: Box::new(|text, program| Json::edit(text, |json| hooks::remove(json, program))),
         },
     ]
 }
@@ -87,17 +96,48 @@ fn add_server(text: &str, program: &Program) -> Result<Edit> {
     Ok(Edit { text: document.to_string(), changes })
 }
 
-fn remove_server(text: &str, _: &Program) -> Result<Edit> {
-    let mut document = parse(text)?;
-    let servers = document.get_mut(SERVERS).and_then(Item::as_table_like_mut);
-    let Some(removed) = servers.and_then(|servers| servers.remove(SERVER)) else {
-        return Ok(Edit { text: text.into(), changes: Vec::new() });
-    };
-    // The parser counts a comment above the header as part of the table, but it is the person's.
-    let above = removed.as_table().and_then(|table| table.decor().prefix()?.as_str()).filter(|text| text.contains('#'));
-    let rest = document.to_string();
-    let place = above.and_then(|above| text.find(above)).filter(|&at| rest.get(..at) == text.get(..at));
-    let (head, tail) = rest.split_at(place.unwrap_or(rest.len()));
-    let text = [head, above.unwrap_or_default(), tail].concat();
-    Ok(Edit { text, changes: vec![format!("- {SERVERS}.{SERVER}: removed")] })
+/// The keys under `hooks.state` at which Codex records its trust in the governor's hooks.
+fn trust_keys(hooks_file: &Path, program: &Program) -> Vec<String> {
+    let snake = |c: char| if c.is_uppercase() { format!("_{}", c.to_lowercase()) } else { c.into() };
+    let mut keys = Vec::new();
+    for (event, group, handler) in Json::read(hooks_file).iter().flat_map(|json| hooks::positions(json, program)) {
+        let event: String = event.chars().map(snake).collect();
+        for file in hooks_file.canonicalize().into_iter().chain([hooks_file.into()]) {
+            keys.push(format!("{}:{}:{group}:{handler}", file.display(), event.trim_start_matches('_')));
+        }
+    }
+    keys
+}
+
+/// Removes the item at `path`, and the tables above it that this leaves empty.
+fn take(table: &mut dyn TableLike, path: &[&str]) -> Option<Item> {
+    let (key, below) = path.split_first()?;
+    if below.is_empty() {
+        return table.remove(key);
+    }
+    let inner = table.get_mut(key)?;
+    let taken = take(inner.as_table_like_mut()?, below)?;
+    if inner.as_table_like()?.is_empty() && comment_above(inner).is_none() {
+        table.remove(key);
+    }
+    Some(taken)
+}
+
+fn comment_above(item: &Item) -> Option<&str> {
+    item.as_table()?.decor().prefix()?.as_str().filter(|text| text.contains('#'))
+}
+
+fn remove_server(text: &str, trust_keys: &[String]) -> Result<Edit> {
+    let mut edit = Edit { text: text.into(), changes: Vec::new() };
+    for path in trust_keys.iter().map(|key| vec!["hooks", "state", key]).chain([vec![SERVERS, SERVER]]) {
+        let mut document = parse(&edit.text)?;
+        let Some(removed) = take(document.as_table_mut(), &path) else { continue };
+        // The parser counts a comment above the header as part of the table, but it is the person's.
+        let (above, rest) = (comment_above(&removed), document.to_string());
+        let place = above.and_then(|above| edit.text.find(above)).filter(|&at| rest.get(..at) == edit.text.get(..at));
+        let (head, tail) = rest.split_at(place.unwrap_or(rest.len()));
+        edit.text = [head, above.unwrap_or_default(), tail].concat();
+        edit.changes.push(format!("- {}: removed", path.join(".")));
+    }
+    Ok(edit)
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::json::Json;
-use super::{ClientFile, NO_CLIENT, Program, SERVER, TRUST_STEP, disk, installed};
+use super::{ClientFile, NO_CLIENT, Program, SERVER, TRUST_STEP, installed};
 use crate::config::{self, Ceilings, Config, Loaded, PROJECT_FILE, Project};
 use crate::governor::{Diagnosis, Governor, Setting};
 use crate::model::{Vendor, clean};
@@ -74,8 +74,7 @@ fn entries(check: &str, file: &ClientFile, program: &Program) -> Diagnosis {
 
 /// Settings that turn off what `setup` added.
 fn switches(client: &str, path: &Path) -> Vec<Diagnosis> {
-    let text = disk::read(path).ok().flatten().unwrap_or_default();
-    let Ok(json) = Json::parse(text.trim_start_matches('\u{feff}')) else { return Vec::new() };
+    let Some(json) = Json::read(path) else { return Vec::new() };
     let lists_server = |key| json.get(key).as_array().is_some_and(|names| names.contains(&SERVER.into()));
     let switches = [
         ("disableAllHooks", json.get(&["disableAllHooks"]) == true),

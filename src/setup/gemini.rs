@@ -12,9 +12,9 @@ pub fn files(environment: &Environment) -> Vec<ClientFile> {
         path: environment.client_home(Vendor::Google).join("settings.json"),
         holds: "server and hooks",
         add: |text, program| Json::edit(text, |json| add(json, program)),
-        remove: |text, program| {
+        remove: Box::new(|text, program| {
             Json::edit(text, |json| hooks::remove(json, program).and_then(|()| json.remove_server()))
-        },
+        }),
     }]
 }
 

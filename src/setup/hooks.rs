@@ -47,8 +47,7 @@ pub fn remove(json: &mut Json, program: &Program) -> Result<()> {
 
 /// Leaves one of the governor's handlers on each of `events`, and none on any other.
 fn keep_only(json: &mut Json, program: &Program, events: &[&str]) {
-    let hooks = json.get(&["hooks"]);
-    for event in hooks.as_object().into_iter().flat_map(|hooks| hooks.keys()) {
+    for event in &events_in(json) {
         let (path, kept) = (["hooks", event], events.contains(&event.as_str()));
         for Handler { group, node, .. } in handlers(json, program, event).into_iter().skip(kept.into()) {
             (if members(&group).len() == 1 { group } else { node }).remove();
@@ -56,6 +55,19 @@ fn keep_only(json: &mut Json, program: &Program, events: &[&str]) {
             json.prune(&path);
         }
     }
+}
+
+/// The event, group and place in the group of each of the governor's handlers.
+pub fn positions(json: &Json, program: &Program) -> Vec<(String, usize, usize)> {
+    let of_event = |event: String| {
+        let handlers = handlers(json, program, &event).into_iter();
+        handlers.filter_map(move |it| Some((event.clone(), it.group.element_index()?, it.node.element_index()?)))
+    };
+    events_in(json).into_iter().flat_map(of_event).collect()
+}
+
+fn events_in(json: &Json) -> Vec<String> {
+    json.get(&["hooks"]).as_object().into_iter().flat_map(|hooks| hooks.keys().cloned()).collect()
 }
 
 fn members(group: &CstNode) -> Vec<CstNode> {

@@ -1,10 +1,12 @@
 //! Edits JSON in place, keeping its comments and layout, and notes each change.
 
+use std::path::Path;
+
 use anyhow::{Context, Result, ensure};
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstObjectProp, CstRootNode};
 use serde_json::Value;
 
-use super::{Edit, Program, SERVER};
+use super::{Edit, Program, SERVER, disk};
 use crate::config::LENIENT;
 
 pub struct Json {
@@ -18,6 +20,11 @@ impl Json {
         let document = CstRootNode::parse(text, &LENIENT).context("it is not valid JSON")?;
         let root = document.object_value_or_create().context("it must hold one JSON object")?;
         Ok(Json { document, root, changes: Vec::new() })
+    }
+
+    /// `None` if the file is missing or cannot be understood.
+    pub fn read(path: &Path) -> Option<Json> {
+        Json::parse(disk::read(path).ok()??.trim_start_matches('\u{feff}')).ok()
     }
 
     pub fn edit(text: &str, change: impl FnOnce(&mut Json) -> Result<()>) -> Result<Edit> {

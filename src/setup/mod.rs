@@ -29,13 +29,15 @@ struct Edit {
     changes: Vec<String>,
 }
 
+type Removal = dyn Fn(&str, &Program) -> Result<Edit>;
+
 /// One settings file of a client.
 pub struct ClientFile {
     pub path: PathBuf,
     /// What the governor keeps in it.
     pub holds: &'static str,
     add: fn(&str, &Program) -> Result<Edit>,
-    remove: fn(&str, &Program) -> Result<Edit>,
+    remove: Box<Removal>,
 }
 
 pub struct Installed {

@@ -110,3 +110,15 @@ fn a_link_is_written_through_and_permissions_stay() {
         assert_eq!(target.metadata().unwrap().permissions().mode() & 0o777, 0o640);
     }
 }
+
+#[test]
+fn removal_takes_codexs_trust_in_our_hooks_and_no_other() {
+    let machine = with_clients();
+    let hooks = machine.write(CODEX_HOOKS, r#"{"hooks": {"PreToolUse": [{"hooks": [{"command": "theirs"}]}]}}"#);
+    let trust = |group| format!("\n[hooks.state.'{}:pre_tool_use:{group}:0']\ntrusted_hash = 'a'\n", hooks.display());
+    machine.write(CODEX, trust(0));
+    machine.run(SETUP);
+    machine.append(CODEX, trust(1));
+    machine.run(REMOVE);
+    assert_eq!(text(&machine, CODEX), trust(0));
+}

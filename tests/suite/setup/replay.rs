@@ -64,3 +64,16 @@ fn accepted_values_join_the_users_own_settings() {
     assert_eq!(text(&machine, CONFIG), "{\n  // mine\n  \"budgets\": {\"maxTokensPerSession\": 300000 /* low */}\n}\n");
     assert_eq!(machine.json(&["status"])["ceilings"]["maxTokens"], 300_000);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_person_accepts_the_changes_and_each_ceiling_one_by_one() {
+    let machine = with_clients();
+    let mut reply = claude_reply("a", now() - Span::days(1), 600);
+    reply["gitBranch"] = json!("PROJ-1");
+    machine.write(CLAUDE_LOG, lines([&reply]));
+    assert!(machine.on_terminal(&["setup"], "\nn\n").0);
+    assert!(!machine.path(CLAUDE).exists() && !machine.path(CONFIG).exists());
+    assert!(machine.on_terminal(&["setup"], "y\ny\n").0 && machine.path(CLAUDE).exists());
+    assert_eq!(parsed(&machine, CONFIG), json!({"budgets": {"maxTokensPerSession": 300_000}}));
+}
