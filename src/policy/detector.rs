@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::World;
-use super::intake::is_fresh;
+use super::intake::{FUTURE, is_fresh};
 use super::meter::Meter;
 use super::series::Series;
 use crate::model::*;
@@ -34,6 +34,9 @@ pub struct Candidate {
     /// Since when the newest reading's figure, and its reset time, have stood.
     level_since: Time,
     date_since: (Time, Option<Time>),
+    /// Burn that a clock which has since gone back dated after the opening. It was served before.
+    #[serde(default)]
+    postdated: Money,
     pub proof: Option<Proof>,
     /// The vendor gauge already goes by it.
     pub followed: bool,
@@ -58,8 +61,10 @@ impl Candidate {
     }
 
     /// An unused window's reset time slides along with the clock, so moving later is not enough.
-    pub fn date_moved_and_stayed(&self) -> bool {
-        self.old.is_outlasted_by(&self.newest) && self.newest.at - self.date_since.0 >= CONFIRM_AFTER
+    /// One that is still a whole window away has not stood for long, whatever a clock that jumped says.
+    pub fn date_moved_and_stayed(&self, window: Window) -> bool {
+        let slides = self.newest.resets_at.is_some_and(|end| end.same_reset(self.newest.at + window.length()));
+        !slides && self.old.is_outlasted_by(&self.newest) && self.newest.at - self.date_since.0 >= CONFIRM_AFTER
     }
 
     fn take(&mut self, reading: &Reading) {
@@ -119,6 +124,7 @@ impl Series {
             newest: reading.clone(),
             level_since: reading.at,
             date_since: (reading.at, reading.resets_at),
+            postdated: world.burn.after(world.now + FUTURE, self.quota_scope()),
             proof: None,
             followed: false,
             withheld: None,
@@ -174,10 +180,10 @@ impl Series {
         let served_since = |hit: Time| world.burn.since(candidate.first.at.max(hit + IN_FLIGHT), self.quota_scope());
         if candidate.newest.used_pct > candidate.first.used_pct {
             Some(Proof::MeterRose)
-        } else if candidate.old.hit_at.is_some_and(|hit| served_since(hit) > Money::ZERO) {
+        } else if candidate.old.hit_at.is_some_and(|hit| served_since(hit) > candidate.postdated) {
             Some(Proof::RequestSucceeded)
         } else {
-            candidate.date_moved_and_stayed().then_some(Proof::ResetTimeMoved)
+            candidate.date_moved_and_stayed(self.window).then_some(Proof::ResetTimeMoved)
         }
     }
 

@@ -26,8 +26,11 @@ pub fn fault(reading: &Reading, window: Window, world: World) -> Option<Reason> 
 impl Series {
     /// `week_ends` is when a cut made now would end.
     pub fn observe(&mut self, Observation { reading, plan, .. }: &Observation, week_ends: Time, world: World) {
-        let window_start = self.meter.as_ref().and_then(|meter| meter.resets_at).map(|end| end - self.window.length());
-        let of_earlier_window = window_start.is_some_and(|start| start.later_reset_than(reading.at));
+        // On a slow clock a new reading also seems older than its window, but not older than the meter.
+        let of_earlier_window = self.meter.as_ref().is_some_and(|meter| {
+            let start = meter.resets_at.map(|end| end - self.window.length());
+            reading.at < meter.first.0 && start.is_some_and(|start| start.later_reset_than(reading.at))
+        });
         let seen = |latest: &Reading| (latest.at, latest.used_pct) == (reading.at, reading.used_pct);
         let is_hit = reading.source == Source::LimitHit;
         if of_earlier_window || reading.at < self.reset_at || (!is_hit && self.latest.as_ref().is_some_and(seen)) {
@@ -39,10 +42,10 @@ impl Series {
             self.note_plan(plan.as_ref(), world);
         }
         let doubted = self.meter.is_none() && !is_hit && self.carries_over(reading);
-        self.rolled_over = None;
         if doubted {
             world.skip(self.window, Reason::CarriedOver);
         } else {
+            self.rolled_over = None;
             self.undo_if_old_level_returns(reading, world);
             self.detect(reading, is_news, world);
             self.meter.get_or_insert_with(|| Meter::new(reading)).raise(reading);
@@ -88,7 +91,9 @@ impl Series {
         let Some(latest) = self.latest.as_mut().filter(|latest| latest.at > world.now + FUTURE) else { return };
         latest.at = world.now;
         self.reset_at = self.reset_at.min(world.now);
-        self.meter.iter_mut().for_each(|meter| meter.high.at = meter.high.at.min(world.now));
+        if let Some(meter) = &mut self.meter {
+            (meter.first.0, meter.high.at) = (meter.first.0.min(world.now), meter.high.at.min(world.now));
+        }
         self.discard(Reason::ClockWentBack, world);
     }
 }

@@ -43,8 +43,13 @@ impl Meter {
         self.high = reading.clone();
     }
 
-    /// Whether `reading` names a later reset than this meter's.
+    /// A reset too small to notice moves the vendor's date and not ours, so the high reading may name a later one.
+    pub fn latest_date(&self) -> Option<Time> {
+        self.resets_at.max(self.high.resets_at)
+    }
+
+    /// Whether `reading` names a later reset than this meter has heard of.
     pub fn is_outlasted_by(&self, reading: &Reading) -> bool {
-        reading.resets_at.zip(self.resets_at).is_some_and(|(its, ours)| its.later_reset_than(ours))
+        reading.resets_at.zip(self.latest_date()).is_some_and(|(its, ours)| its.later_reset_than(ours))
     }
 }

@@ -56,7 +56,7 @@ impl Series {
             [&candidate.old.high, &candidate.first, &candidate.newest].into_iter().chain(&candidate.second);
         if self.account.is_none() || readings.any(|reading| reading.account != self.account) {
             Some(Reason::UnknownAccount)
-        } else if candidate.grade() != Grade::Api && !candidate.date_moved_and_stayed() {
+        } else if candidate.grade() != Grade::Api && !candidate.date_moved_and_stayed(self.window) {
             Some(Reason::ResetTimeUnmoved)
         } else {
             let recent = self.last_automatic_restore.is_some_and(|last| world.now - last < AUTOMATIC_EVERY);
@@ -108,7 +108,7 @@ impl Series {
         let (Some(undo), Some(believed)) = (&self.undo, &self.meter) else { return };
         let old = &undo.meter;
         let date_is_back = old.is_outlasted_by(&believed.high)
-            && reading.resets_at.zip(old.resets_at).is_some_and(|(its, old)| its.same_reset(old));
+            && reading.resets_at.zip(old.latest_date()).is_some_and(|(its, old)| its.same_reset(old));
         // A window that our own burn has filled again is a new hit, and not the old one.
         let burn = world.burn.between(believed.high.at, reading.at, self.quota_scope());
         let holds = self.cut.map(|cut| cut.baseline).or(self.configured_budget(world));
