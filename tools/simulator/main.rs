@@ -1,5 +1,6 @@
 //! Drives the real quota rules against a fake vendor whose truth is known.
 
+mod agents;
 mod dice;
 mod ledger;
 mod lies;
@@ -7,6 +8,7 @@ mod machine;
 mod resets;
 mod vendor;
 
+use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -20,13 +22,27 @@ enum Scenario {
         #[arg(long, default_value_t = 1)]
         seed: u64,
     },
+    /// Ten agents that want three times the quota, and light use. Fails on a missed target.
+    Agents {
+        #[arg(long, default_value = "1000")]
+        windows: NonZeroUsize,
+        #[arg(long, default_value_t = 1)]
+        seed: u64,
+    },
 }
 
 fn main() -> ExitCode {
-    let Scenario::Resets { weeks, seed } = Scenario::parse();
-    let tally = resets::simulate(weeks, seed);
-    print!("{tally}");
-    let failures = tally.failures();
+    let (text, failures) = match Scenario::parse() {
+        Scenario::Resets { weeks, seed } => {
+            let tally = resets::simulate(weeks, seed);
+            (tally.to_string(), tally.failures())
+        }
+        Scenario::Agents { windows, seed } => {
+            let report = agents::simulate(windows.get(), seed);
+            (report.to_string(), report.failures())
+        }
+    };
+    print!("{text}");
     failures.iter().for_each(|failure| eprintln!("FAILED: {failure}"));
     if failures.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
@@ -35,4 +51,10 @@ fn main() -> ExitCode {
 fn a_thousand_weeks_of_resets_are_safe_and_seen_in_time() {
     let tally = resets::simulate(1000, 1);
     assert!(tally.failures().is_empty(), "{:#?}\n{tally}", tally.failures());
+}
+
+#[test]
+fn ten_agents_use_the_quota_without_hitting_the_limit() {
+    let report = agents::simulate(100, 1);
+    assert!(report.failures().is_empty(), "{:#?}\n{report}", report.failures());
 }
