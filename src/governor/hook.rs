@@ -24,6 +24,7 @@ pub enum HookEvent {
         can_tell: bool,
     },
     AfterTool,
+    BeforeRequest,
     TurnEnded,
     Ended,
 }
@@ -36,6 +37,7 @@ impl HookEvent {
             HookEvent::Prompt(ref text) => Some(Moment::Prompt { to_governor: is_to_governor(text) }),
             HookEvent::BeforeTool { tool, can_tell } => Some(Moment::BeforeTool { tool, can_tell }),
             HookEvent::AfterTool => Some(Moment::AfterTool),
+            HookEvent::BeforeRequest => Some(Moment::BeforeRequest),
             HookEvent::Compacted { .. } | HookEvent::TurnEnded | HookEvent::Ended => None,
         }
     }
@@ -68,9 +70,13 @@ impl Governor {
 impl Step<'_> {
     /// A resumed session starts afresh, but for its story and its context.
     fn reopen(self, caller: &Caller, old: Work) -> Result<Work> {
-        let Session { declared_story, compacted_at, .. } = old.session.clone();
+        let Session { declared_story, compacted_at, outcome, .. } = old.session.clone();
         let mut work = self.work_from(caller, Some(old.session), None)?;
         work.session = Session { declared_story, compacted_at, ..work.session };
+        // Resuming on the token ceiling is the same failure, not another.
+        if work.ceilings.tokens.is_some_and(|most| work.context() >= most) {
+            work.session.outcome = outcome;
+        }
         Ok(work)
     }
 
@@ -105,7 +111,7 @@ impl Step<'_> {
         let stage = match moment {
             Moment::Opened | Moment::Prompt { to_governor: true } => Stage::Idle,
             Moment::Prompt { .. } => Stage::NewTask,
-            Moment::BeforeTool { .. } | Moment::AfterTool => Stage::Running,
+            Moment::BeforeTool { .. } | Moment::AfterTool | Moment::BeforeRequest => Stage::Running,
         };
         let findings = self.judge(work, caller, &AdmissionRequest::default(), stage)?;
         let was_stopped = work.session.enforcement.stopped;

@@ -35,7 +35,8 @@ fn event(payload: &Payload, environment: &Environment) -> Option<HookEvent> {
 /// Grok Build and Cursor run the hooks in Claude Code's settings too.
 fn is_from_other_client(payload: &Payload, environment: &Environment) -> bool {
     let mut folders = payload.transcript_path.iter().flat_map(|log| log.iter());
-    payload.mark_of_other_client.is_some()
+    payload.mark_of_grok.is_some()
+        || payload.mark_of_cursor.is_some()
         || environment.var("GROK_HOOK_EVENT").is_some()
         || folders.any(|folder| [".grok", ".cursor", ".codex", ".gemini"].iter().any(|other| folder == *other))
 }
@@ -58,7 +59,7 @@ fn answer(event: &str, ruling: Ruling) -> Option<Value> {
     let deny =
         |why: &str| json!({"hookEventName": event, "permissionDecision": "deny", "permissionDecisionReason": why});
     Some(match (ruling, event) {
-        (Ruling::Pass, _) => return None,
+        (Ruling::Pass | Ruling::Pause(_), _) => return None,
         (Ruling::Warn(text), _) => note(event, &text),
         (Ruling::Deny(why), _) => json!({"hookSpecificOutput": deny(&why)}),
         (Ruling::Stop(why), "PreToolUse") => {

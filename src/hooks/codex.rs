@@ -10,7 +10,7 @@ use crate::policy::Ruling;
 
 pub const CLIENT: Client = Client {
     vendor: Vendor::Openai,
-    events: &["SessionStart", "UserPromptSubmit", "PreToolUse", "PostCompact", "Stop", "SessionEnd"],
+    events: &["SessionStart", "UserPromptSubmit", "PreToolUse", "PreModelRequest", "PostCompact", "Stop", "SessionEnd"],
     event,
     caller: |payload, _| payload.caller(Vendor::Openai),
     answer,
@@ -23,6 +23,7 @@ fn event(payload: &Payload, _: &Environment) -> Option<HookEvent> {
         "PreToolUse" => {
             HookEvent::BeforeTool { tool: payload.tool(&["tool_search"], &["spawn_agent"]), can_tell: true }
         }
+        "PreModelRequest" => HookEvent::BeforeRequest,
         "PostCompact" if payload.agent_id.is_none() => HookEvent::Compacted { opens: false },
         "Stop" => HookEvent::TurnEnded,
         "SessionEnd" => HookEvent::Ended,
@@ -30,10 +31,11 @@ fn event(payload: &Payload, _: &Environment) -> Option<HookEvent> {
     })
 }
 
-/// No answer ends a turn, so a stop is a denial of every tool, and then of the next prompt.
+/// No answer ends a turn, so a stop is a denial of every tool, a pause before each request, and a refusal
+/// of the next prompt.
 fn answer(event: &str, ruling: Ruling) -> Option<Value> {
     Some(match (ruling, event) {
-        (Ruling::Pass, _) => return None,
+        (Ruling::Pass | Ruling::Pause(_), _) => return None,
         (Ruling::Warn(text), _) => note(event, &text),
         (Ruling::Deny(why) | Ruling::Stop(why), "PreToolUse") => json!({
             "hookSpecificOutput": {"hookEventName": event, "permissionDecision": "deny", "permissionDecisionReason": why}

@@ -54,12 +54,15 @@ struct Payload {
     cwd: Option<PathBuf>,
     model: Value,
     source: Option<String>,
+    trigger: Option<String>,
     prompt: Option<String>,
     tool_name: Option<String>,
     tool_use_id: Option<String>,
     agent_id: Option<String>,
-    #[serde(alias = "hookEventName", alias = "cursor_version")]
-    mark_of_other_client: Option<String>,
+    #[serde(rename = "hookEventName")]
+    mark_of_grok: Option<String>,
+    #[serde(rename = "cursor_version")]
+    mark_of_cursor: Option<String>,
 }
 
 impl Payload {
@@ -125,6 +128,10 @@ impl Client {
         let signed = |text: String| format!("usage-governor: {text}");
         let ruling = match ruling {
             Ruling::Pass => return None,
+            Ruling::Pause(pause) => {
+                std::thread::sleep(pause.std());
+                return None;
+            }
             Ruling::Warn(text) => Ruling::Warn(signed(text)),
             Ruling::Deny(text) => Ruling::Deny(signed(text)),
             Ruling::Stop(text) => Ruling::Stop(signed(text)),

@@ -9,6 +9,8 @@ use crate::model::*;
 /// Tool calls, after the one that brings the news.
 const ALLOWANCE: u32 = 3;
 const ALLOWANCE_LASTS: Span = Span::minutes(5);
+/// Under the ten minutes that `setup` gives the hook.
+const LONGEST_PAUSE_SECONDS: i64 = 540;
 const MOST_TOPICS: usize = 64;
 const WAY_OUT: &str = "To reach the governor, start a message with `governor`.";
 
@@ -25,6 +27,8 @@ pub enum Moment {
         can_tell: bool,
     },
     AfterTool,
+    /// Asked only by a client that cannot end a turn.
+    BeforeRequest,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -45,6 +49,8 @@ pub enum Ruling {
     Deny(String),
     /// End the turn, or do not begin it.
     Stop(String),
+    /// Hold the next request back.
+    Pause(Span),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -54,6 +60,8 @@ pub struct Enforcement {
     /// When the allowance began, and the tool calls made since.
     allowance: Option<(Time, u32)>,
     governor_turn: bool,
+    /// The seconds that the next request waits, once this turn has been told to end.
+    pause: Option<i64>,
     pub stopped: bool,
 }
 
@@ -70,10 +78,11 @@ impl Enforcement {
         if let Moment::Prompt { to_governor } = moment {
             // A turn that was refused gets no allowance. One for the governor gets as many refusals.
             (self.governor_turn, self.allowance) = (to_governor, Some((now, if to_governor { 0 } else { ALLOWANCE })));
+            self.pause = None;
         }
         if block.is_empty() {
-            (self.allowance, self.stopped) = (None, false);
-            let silent = matches!(moment, Moment::BeforeTool { can_tell: false, .. });
+            (self.allowance, self.pause, self.stopped) = (None, None, false);
+            let silent = matches!(moment, Moment::BeforeTool { can_tell: false, .. } | Moment::BeforeRequest);
             return if silent { Ruling::Pass } else { self.tell(findings) };
         }
         match moment {
@@ -86,7 +95,15 @@ impl Enforcement {
             Moment::Prompt { to_governor: false } => Ruling::Stop(format!("{block} {WAY_OUT}")),
             Moment::BeforeTool { tool, can_tell } => self.spend_allowance(tool, can_tell, &block, now),
             Moment::AfterTool => Ruling::Pass,
+            Moment::BeforeRequest => self.pace(),
         }
+    }
+
+    /// The request that ends the turn goes at once. Each further one waits twice as long as the last.
+    fn pace(&mut self) -> Ruling {
+        let Some(pause) = self.pause else { return Ruling::Pass };
+        self.pause = Some((pause * 2).clamp(1, LONGEST_PAUSE_SECONDS));
+        Ruling::Pause(Span(pause * Span::SECOND.0))
     }
 
     fn tell(&mut self, findings: &[Finding]) -> Ruling {
@@ -106,6 +123,7 @@ impl Enforcement {
         };
         if *calls >= ALLOWANCE || now - *began > ALLOWANCE_LASTS {
             self.stopped = true;
+            self.pause.get_or_insert_default();
             return Ruling::Stop(format!("{block} No more tools will run, so end your turn. {WAY_OUT}"));
         }
         *calls += 1;

@@ -30,8 +30,14 @@ pub fn add(json: &mut Json, program: &Program, vendor: Vendor, second: u32) -> R
                 json.note('~', &path, &line);
             }
             None => {
-                // A client that is closing waits for this one.
-                let timeout = second * if event == "SessionEnd" { 3 } else { 30 };
+                let seconds = match event {
+                    // A client that is closing waits for this one.
+                    "SessionEnd" => 3,
+                    // This one holds a stopped session back.
+                    "PreModelRequest" => 600,
+                    _ => 30,
+                };
+                let timeout = second * seconds;
                 json.push(&path, &json!({"hooks": [{"type": "command", "command": line, "timeout": timeout}]}))?;
             }
         }
