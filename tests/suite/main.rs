@@ -1,6 +1,7 @@
 //! The integration tests, in one binary so that they link once.
 
 mod feeds;
+mod hooks;
 mod ledger;
 mod probes;
 mod resets;
