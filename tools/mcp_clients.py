@@ -14,9 +14,10 @@ def main() -> None:
     args = job.command_line(__doc__).parse_args()
     sys.path.insert(0, str(packages.python_mcp(args.scratch)))
     sandbox.enter(args.binary, args.scratch, ["node", packages.inspector(args.scratch)])
-    # Recent use and a budget, so that the results held to the output schemas are not empty ones.
+    # Recent use, a budget and a story, so that the results held to the output schemas are not empty ones.
     history.write(Path.home(), megabytes=5, days=1, seed=1)
-    governor.configure({"vendors": {"anthropic": {"budgetWeighted": 50, "weeklyBudgetWeighted": 500}}})
+    budgets = {"budgetWeighted": 50, "weeklyBudgetWeighted": 500}
+    governor.configure({"vendors": {"anthropic": budgets}, "userStoryId": "PROJ-1"})
     job.run(governor.PROGRAM, "scan")
     for era, revision in governor.REVISIONS.items():
         asyncio.run(survey_both(era, revision))

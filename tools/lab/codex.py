@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import subprocess
 import time
 from datetime import UTC, datetime
 from pathlib import Path
@@ -47,6 +48,25 @@ def rollouts() -> set[Path]:
 
 def environment() -> dict[str, str]:
     return {**os.environ, "CODEX_CA_CERTIFICATE": str(loopback.authority())}
+
+
+def trust_hooks() -> str:
+    """Records the trust that a person gives in `/hooks`, and gives the text that this adds to the settings."""
+    messages: list[Json] = [
+        {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "lab", "version": "0"}}},
+        {"method": "initialized"},
+        {"id": 2, "method": "hooks/list", "params": {"cwds": [str(Path.cwd())]}},
+    ]
+    pipe = subprocess.PIPE
+    command, quiet = ("codex", "app-server"), subprocess.DEVNULL
+    with subprocess.Popen(command, env=environment(), stdin=pipe, stdout=pipe, stderr=quiet, text=True) as server:
+        print(*map(json.dumps, messages), sep="\n", file=server.stdin, flush=True)
+        reply = next(message for message in map(json.loads, server.stdout or ()) if message.get("id") == 2)
+    hooks = reply["result"]["data"][0]["hooks"]
+    trust = "".join(f'\n[hooks.state."{hook["key"]}"]\ntrusted_hash = "{hook["currentHash"]}"\n' for hook in hooks)
+    with (Path.home() / ".codex/config.toml").open("a") as settings:
+        settings.write(trust)
+    return trust
 
 
 def ask(prompt: str, *options: str, exit_code: int = 0) -> list[Json]:

@@ -6,7 +6,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -53,6 +53,11 @@ class Mock(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), handler)
         self.script = deque(script)
         self.served: list[Reply] = []
+        # The body of each of the agent's requests, and when it came.
+        self.heard: list[str] = []
+        self.arrivals: list[float] = []
+        # A model that reads this text ends its turn.
+        self.obeys: str | None = None
         self.paths: list[str] = []
         now = int(time.time())
         self.five_hour = Meter(5 * 60, 26, now + 2 * 3600)
@@ -70,9 +75,18 @@ class Mock(ThreadingHTTPServer):
     def handle_error(self, request: object, client_address: object) -> None:
         """Clients hang up whenever they like."""
 
-    def take(self, *, scripted: bool) -> tuple[int, Reply]:
+    def play(self, script: Iterable[Reply], obeys: str | None = None) -> None:
+        """Begins a new script, and forgets the requests so far."""
+        self.script, self.obeys, self.heard, self.arrivals = deque(script), obeys, [], []
+
+    def take(self, body: bytes, *, scripted: bool) -> tuple[int, Reply]:
         """The next reply, and its serial number."""
         with self._lock:
+            if scripted:
+                self.heard.append(body.decode())
+                self.arrivals.append(time.monotonic())
+                if self.obeys and self.obeys in self.heard[-1] and self.script:
+                    self.script = deque([replace(self.script[0], tool=None)])
             reply = self.script.popleft() if self.script and scripted else Reply()
             self.served.append(reply)
             serial = len(self.served)
@@ -96,16 +110,16 @@ class Handler(BaseHTTPRequestHandler):
         self.do_GET()
 
     def send_json(self, status: HTTPStatus, body: Json, headers: Mapping[str, object] = {}) -> None:
-        self._send(status, json.dumps(body), {"content-type": "application/json", **headers})
+        self.send_text(status, json.dumps(body), {"content-type": "application/json", **headers})
 
     def send_events(self, events: Iterable[Json], headers: Mapping[str, object]) -> None:
         text = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
-        self._send(HTTPStatus.OK, text, {"content-type": "text/event-stream", **headers})
+        self.send_text(HTTPStatus.OK, text, {"content-type": "text/event-stream", **headers})
 
     def log_message(self, format: str, *args: object) -> None:
         """Keeps the access log out of a script's output."""
 
-    def _send(self, status: HTTPStatus, text: str, headers: Mapping[str, object]) -> None:
+    def send_text(self, status: HTTPStatus, text: str, headers: Mapping[str, object]) -> None:
         body = text.encode()
         self.send_response(status)
         for name, value in {**headers, "content-length": len(body)}.items():

@@ -32,22 +32,22 @@ class _Handler(loopback.Handler):
 
     def answer(self, path: str, body: bytes) -> None:
         if path == MODEL_PATH:
-            self._model(json.loads(body))
+            self._model(body)
         elif path == USAGE_PATH:
             usage = {"five_hour": _usage(self.server.five_hour), "seven_day": _usage(self.server.weekly)}
             self.send_json(HTTPStatus.OK, usage)
         else:
             super().answer(path, body)
 
-    def _model(self, request: Json) -> None:
-        mock = self.server
+    def _model(self, body: bytes) -> None:
+        mock, request = self.server, json.loads(body)
         headers = _quota_headers(mock.five_hour, mock.weekly)
         if mock.five_hour.full or mock.weekly.full:
             refusal = {"type": "error", "error": {"type": "rate_limit_error", "message": "usage limit"}}
             self.send_json(HTTPStatus.TOO_MANY_REQUESTS, refusal, headers)
             return
         # The client's own side calls, such as naming the session, offer no tools.
-        serial, reply = mock.take(scripted=bool(request.get("tools")))
+        serial, reply = mock.take(body, scripted=bool(request.get("tools")))
         name = f"mock{mock.server_port}x{serial:04}"
         self.send_events(_events(name, request["model"], reply), {"request-id": f"req_{name}", **headers})
 

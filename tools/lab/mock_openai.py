@@ -15,7 +15,7 @@ ACCOUNTS_PATH = "/backend-api/wham/accounts/check"
 
 
 class MockOpenAi(loopback.Mock):
-    """A reply's `tool` is a function's name, or `namespace.name` for an MCP tool."""
+    """A reply calls its `tool` from JavaScript, as the default model does."""
 
     def __init__(self, script: Iterable[Reply] = ()) -> None:
         super().__init__(_Handler, script)
@@ -31,7 +31,7 @@ class _Handler(loopback.Handler):
             # Refused a WebSocket, the client falls back to server-sent events.
             self.send_json(HTTPStatus.UPGRADE_REQUIRED, {})
         elif path == MODEL_PATH:
-            self._model(meters)
+            self._model(body, meters)
         elif path == USAGE_PATH:
             self.send_json(HTTPStatus.OK, _usage(meters))
         elif path == ACCOUNTS_PATH:
@@ -39,7 +39,7 @@ class _Handler(loopback.Handler):
         else:
             super().answer(path, body)
 
-    def _model(self, meters: dict[str, Meter]) -> None:
+    def _model(self, body: bytes, meters: dict[str, Meter]) -> None:
         headers: Json = {"x-codex-plan-type": PLAN}
         for slot, meter in meters.items():
             figures = {"used-percent": meter.percent, "window-minutes": meter.minutes, "reset-at": meter.resets_at}
@@ -48,8 +48,9 @@ class _Handler(loopback.Handler):
             error = {"type": "usage_limit_reached", "plan_type": PLAN, "resets_at": max(waits)}
             self.send_json(HTTPStatus.TOO_MANY_REQUESTS, {"error": error}, headers)
             return
-        serial, reply = self.server.take(scripted=True)
-        self.send_events(_events(f"mock{self.server.server_port}x{serial:04}", reply), headers)
+        serial, reply = self.server.take(body, scripted=True)
+        compacts = any(item.get("type") == "compaction_trigger" for item in json.loads(body)["input"])
+        self.send_events(_events(f"mock{self.server.server_port}x{serial:04}", reply, compacts=compacts), headers)
 
 
 def _usage(meters: dict[str, Meter]) -> Json:
@@ -71,12 +72,13 @@ def _accounts() -> Json:
     return {"accounts": [account], "account_ordering": [ACCOUNT], "default_account_id": ACCOUNT}
 
 
-def _events(name: str, reply: Reply) -> list[Json]:
+def _events(name: str, reply: Reply, *, compacts: bool) -> list[Json]:
     item: Json
-    if reply.tool:
-        namespace, _, function = reply.tool.rpartition(".")
-        item = {"type": "function_call", "call_id": f"call_{name}", "arguments": json.dumps(reply.arguments)}
-        item |= {"name": function, "namespace": namespace or None}
+    if compacts:
+        item = {"type": "compaction", "encrypted_content": "made-up"}
+    elif reply.tool:
+        program = f"text(await tools.{reply.tool}({json.dumps(reply.arguments)}))"
+        item = {"type": "custom_tool_call", "call_id": f"call_{name}", "name": "exec", "input": program}
     else:
         item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": reply.text}]}
     usage = {

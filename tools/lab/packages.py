@@ -22,6 +22,11 @@ def codex(scratch: Path) -> Path:
     return _install(scratch, NPM_INSTALL, "@openai/codex@0.177.4") / "node_modules/.bin/codex"
 
 
+def gemini(scratch: Path) -> Path:
+    """It needs `node`."""
+    return _install(scratch, NPM_INSTALL, "@google/gemini-cli@0.72.0") / "node_modules/.bin/gemini"
+
+
 def inspector(scratch: Path) -> Path:
     return _install(scratch, NPM_INSTALL, "@modelcontextprotocol/inspector@2.19.0") / "node_modules/.bin/mcp-inspector"
 

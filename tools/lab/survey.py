@@ -14,6 +14,13 @@ ARGUMENTS: Json = {
     "since": "2020-01-01",
     "until": "2100-01-01",
     "limit": 5,
+    "expiresInHours": 1,
+    "id": "PROJ-1",
+    "userStoryId": "PROJ-1",
+    "agentFamily": "made-up-family",
+    "reason": "made-up reason",
+    **dict.fromkeys(("contextTokens", "expectedOutputTokens"), 1000),
+    **dict.fromkeys(("estimatedCostUsd", "accumulatedCost", "costUsd", "amountUsd"), 0.25),
     "window": "5h",
     "candidateId": "made-up-candidate",
 }
