@@ -1,5 +1,6 @@
 //! The commands and their options. Doc comments here are the help text.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
@@ -52,6 +53,12 @@ pub enum Command {
     },
     /// Grant a story more money for a time
     RaiseCeiling(RaiseArgs),
+    /// Ask whether work may start. Exits 0 if so, 75 to retry later, 77 if a person must act
+    Check(CheckArgs),
+    /// Wait until work may start
+    Wait(WaitArgs),
+    /// Wait for room, hold it while a command runs, and pass on its exit code
+    Run(RunArgs),
     /// Answer a client's hook, from standard input
     Hook {
         /// claude, codex or gemini
@@ -147,7 +154,7 @@ pub struct RaiseArgs {
     /// The story's id
     pub story: StoryId,
     /// USD to add to its ceiling
-    #[arg(value_parser = dollars)]
+    #[arg(value_parser = figure::<Money>)]
     pub amount: Money,
     /// Why, for the journal
     #[arg(long)]
@@ -157,6 +164,83 @@ pub struct RaiseArgs {
     pub hours: u32,
 }
 
-fn dollars(text: &str) -> serde_json::Result<Money> {
+#[derive(Args)]
+pub struct WorkArgs {
+    /// anthropic, openai, google or xai [default: the model's, else all of them]
+    #[arg(long)]
+    pub vendor: Option<Vendor>,
+    /// The model, for limits that bind only some
+    #[arg(long)]
+    pub model: Option<ModelId>,
+    /// The agent family, for the breaker
+    #[arg(long)]
+    pub family: Option<Family>,
+    /// The ticket that the work is for
+    #[arg(long)]
+    pub story: Option<StoryId>,
+    /// The size of the context
+    #[arg(long, value_name = "COUNT", value_parser = figure::<Tokens>)]
+    pub context_tokens: Option<Tokens>,
+    /// The output that is expected
+    #[arg(long, value_name = "COUNT", value_parser = figure::<Tokens>)]
+    pub expected_output_tokens: Option<Tokens>,
+    /// What the work is expected to cost
+    #[arg(long, value_name = "USD", value_parser = figure::<Money>)]
+    pub estimated_cost: Option<Money>,
+    /// What the story has cost so far
+    #[arg(long, value_name = "USD", value_parser = figure::<Money>)]
+    pub accumulated_cost: Option<Money>,
+    /// low waits when quota is tight; high may spend the reserve, and is for people only
+    #[arg(long)]
+    pub priority: Option<Priority>,
+}
+
+#[derive(Args)]
+pub struct CheckArgs {
+    /// Take a slot and a hold under this id. Without it, only look
+    #[arg(long, value_name = "ID")]
+    pub session: Option<SessionId>,
+    #[command(flatten)]
+    pub work: WorkArgs,
+    #[command(flatten)]
+    pub output: Output,
+}
+
+#[derive(Args)]
+pub struct Patience {
+    /// Stop waiting after this long: 90s, 20m, 5h or 2d [default: never]
+    #[arg(long, value_name = "TIME", value_parser = length_of_time)]
+    pub timeout: Option<Span>,
+}
+
+#[derive(Args)]
+pub struct WaitArgs {
+    #[command(flatten)]
+    pub check: CheckArgs,
+    #[command(flatten)]
+    pub patience: Patience,
+}
+
+#[derive(Args)]
+pub struct RunArgs {
+    #[command(flatten)]
+    pub work: WorkArgs,
+    #[command(flatten)]
+    pub patience: Patience,
+    /// The program and its arguments
+    #[arg(last = true, required = true, value_name = "CMD")]
+    pub command: Vec<OsString>,
+}
+
+fn length_of_time(text: &str) -> Result<Span, &'static str> {
+    let units = [("s", Span::SECOND), ("m", Span::minutes(1)), ("h", Span::hours(1)), ("d", Span::days(1))];
+    let with_unit = units.into_iter().find_map(|(suffix, unit)| Some((text.strip_suffix(suffix)?, unit)));
+    let (count, unit) = with_unit.unwrap_or((text, Span::SECOND));
+    let count: u32 = count.parse().map_err(|_| "expected a whole number and a unit, such as 90s, 20m, 5h or 2d")?;
+    Ok(unit * count.into())
+}
+
+/// By the same rules as a tool's argument.
+fn figure<T: serde::de::DeserializeOwned>(text: &str) -> serde_json::Result<T> {
     serde_json::from_value(text.trim_start_matches('$').into())
 }

@@ -1,9 +1,11 @@
 //! The command-line front.
 
 mod args;
+mod check;
 mod decide;
 mod doctor;
 mod hook;
+mod launch;
 mod log;
 mod report;
 mod scan;
@@ -72,6 +74,9 @@ fn run(cli: Cli) -> Result<ExitCode> {
         Command::Report(args) => report::run(&open()?, args)?,
         Command::GuardrailsReset { family } => decide::reset_breaker(&open()?, family)?,
         Command::RaiseCeiling(args) => decide::raise_ceiling(&open()?, args)?,
+        Command::Check(args) => return check::check(&open()?, args),
+        Command::Wait(args) => return check::wait(&open()?, args),
+        Command::Run(args) => return launch::run(&open()?, args),
         Command::Hook { .. } => {}
         Command::Log(args) => log::run(&open()?, &args)?,
         Command::ConfirmReset(args) => decide::confirm_reset(&open()?, args)?,
