@@ -42,10 +42,8 @@ impl Governor {
             let (freed_usd, agent_family) = (step.settle(&mut work, request.outcome)?, work.family());
             if !work.session.hooked {
                 // No hook will say that the session has ended, so this does. The next check opens a new one.
-                let Session { vendor, folder, .. } = work.session;
-                let pinned = work.project.settings.as_ref().map_or(work.session.pinned, |settings| settings.budgets);
-                let (launched_as, launcher) = (work.session.launched_as, work.session.launcher);
-                work.session = Session { vendor, folder, pinned, launched_as, launcher, ..Session::default() };
+                let Session { vendor, folder, launched_as, launcher, .. } = work.session;
+                work.session = Session { vendor, folder, launched_as, launcher, ..Session::default() };
             }
             step.save(&work)?;
             let breaker = step.breaker(&agent_family)?.at(step.now, work.ceilings.cooldown.unwrap_or_default());

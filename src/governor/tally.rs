@@ -22,7 +22,7 @@ struct StoredBreaker {
 }
 
 impl Step<'_> {
-    /// Oldest first. One that a clock put in the future counts from now.
+    /// Oldest first. One that a wrong clock put far in the future is dropped.
     pub(super) fn openings(self, user: &UserId) -> Result<Vec<(Time, Family)>> {
         let mut openings: Vec<(Time, Family)> = self.tx.load_or_default(&format!("openings/{user}"))?;
         openings.retain(|(at, _)| self.now - *at < RATE_OVER && *at - self.now < RATE_OVER);

@@ -116,10 +116,12 @@ impl Step<'_> {
                 .and_then(SessionId::new)
                 .filter(|run| Some(run) != id.as_ref()),
             expected_story: Project::branch_story(&folder),
-            pinned: budgets,
             folder,
             ..Session::default()
         });
+        if !session.open {
+            session.pinned = budgets;
+        }
         let activity = id.as_ref().map(|id| self.tx.activity(id)).transpose()?.flatten();
         session.vendor = caller.vendor.or(session.vendor).or(activity.as_ref().map(|activity| activity.origin.vendor));
         session.priority = caller.priority.unwrap_or(session.priority);

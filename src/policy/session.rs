@@ -14,7 +14,7 @@ pub struct Session {
     pub vendor: Option<Vendor>,
     /// Where it began. Changing folder later changes no ceiling.
     pub folder: PathBuf,
-    /// What the project's file said then, so that loosening it does not help this session.
+    /// What the project's file said when it opened, so that loosening it does not help this session.
     pub pinned: Budgets,
     /// From `CLAUDE_AGENT_FAMILY`, and from a tool argument.
     pub launched_as: Option<Family>,
