@@ -42,8 +42,10 @@ impl Governor {
             let (freed_usd, agent_family) = (step.settle(&mut work, request.outcome)?, work.family());
             if !work.session.hooked {
                 // No hook will say that the session has ended, so this does. The next check opens a new one.
-                let Session { vendor, folder, launched_as, launcher, .. } = work.session;
-                work.session = Session { vendor, folder, launched_as, launcher, ..Session::default() };
+                let Session { vendor, folder, launched_as, launcher, declared_story, .. } = work.session;
+                // What its log shows is still charged to that story, which therefore still binds it.
+                let declared_story = declared_story.filter(|_| work.activity.is_some());
+                work.session = Session { vendor, folder, launched_as, launcher, declared_story, ..Session::default() };
             }
             step.save(&work)?;
             let breaker = step.breaker(&agent_family)?.at(step.now, work.ceilings.cooldown.unwrap_or_default());
@@ -87,6 +89,23 @@ impl Step<'_> {
         Ok(freed)
     }
 
+    /// The ledger knows one story for a session, so a later task for another story gets a session of its own there.
+    /// Its `cost` draws the hold down all the same.
+    fn payer(self, work: &Work, session: SessionId, cost: Money) -> Result<SessionId> {
+        let declared_story = work.session.declared_story.clone();
+        if self.tx.declared_story(&session)? == declared_story {
+            return Ok(session);
+        }
+        self.edit_holds(|holds| {
+            for hold in holds.iter_mut().filter(|hold| hold.session == session) {
+                hold.cost_before = hold.cost_before - cost;
+            }
+        })?;
+        let payer = SessionId::from(format!("{session}/{}", declared_story.as_deref().unwrap_or("-")).as_str());
+        self.tx.save_session(&payer, &Session { declared_story, ..Session::default() }, self.now)?;
+        Ok(payer)
+    }
+
     /// Adds to the ledger what the agent says it spent, beyond what was measured.
     fn charge(self, work: &Work, cost: Money) -> Result<()> {
         let session = work.id.clone().unwrap_or("unknown".into());
@@ -103,7 +122,7 @@ impl Step<'_> {
         let origin = Origin {
             // Of the four, only this vendor's logs are never read.
             vendor: vendor.unwrap_or(Vendor::Xai),
-            session,
+            session: self.payer(work, session, cost - measured)?,
             project: Some(work.session.folder.clone()),
             story: self
                 .stories_of(work, None)

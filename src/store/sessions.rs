@@ -62,6 +62,10 @@ impl Tx<'_> {
         self.execute("REPLACE INTO sessions VALUES (?, ?, ?)", (id, now, Json(session))).map(drop)
     }
 
+    pub fn declared_story(self, id: &SessionId) -> Result<Option<StoryId>> {
+        self.row("SELECT story FROM declared WHERE session = ?", [id], |row| row.get(0))
+    }
+
     pub fn drop_old_sessions(self, now: Time) -> Result<()> {
         self.execute("DELETE FROM sessions WHERE changed < ?", [now - SESSIONS_KEPT]).map(drop)
     }
