@@ -10,6 +10,8 @@ use crate::policy::{Grant, Story};
 
 const GRANT_HOURS: Count = Count(24);
 const LONGEST_GRANT_HOURS: Count = Count(24 * 365);
+/// What fits on one line of a client's dialog, after its label.
+const REASON_SHOWN: usize = 54;
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -128,7 +130,7 @@ impl Step<'_> {
             raise.hours.0,
             ceiling(Money::ZERO),
             ceiling(raise.amount),
-            raise.reason
+            shorten(&raise.reason)
         ))
     }
 
@@ -144,4 +146,8 @@ impl Step<'_> {
         let message = format!("Story {story} has {amount_usd} more until {expires_at}.");
         Ok(Loosened { applied: true, message, ..Loosened::default() })
     }
+}
+
+fn shorten(reason: &str) -> String {
+    if reason.chars().count() > REASON_SHOWN { clean(reason, REASON_SHOWN - 1) + "…" } else { reason.into() }
 }
