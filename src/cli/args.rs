@@ -59,6 +59,12 @@ pub enum Command {
     Wait(WaitArgs),
     /// Wait for room, hold it while a command runs, and pass on its exit code
     Run(RunArgs),
+    /// Let this project's file name a team database
+    Trust {
+        /// Take the trust back
+        #[arg(long)]
+        revoke: bool,
+    },
     /// Answer a client's hook, from standard input
     Hook {
         /// claude, codex or gemini
@@ -122,6 +128,9 @@ pub struct ReportArgs {
     /// Up to the same; a date includes its whole day
     #[arg(long, value_name = "WHEN")]
     pub until: Option<String>,
+    /// The whole team's cost by story, user and model, from its PostgreSQL database
+    #[arg(long, conflicts_with_all = ["by", "since", "until"])]
+    pub team: bool,
     #[command(flatten)]
     pub output: Output,
 }

@@ -38,6 +38,18 @@ pub fn raise_ceiling(governor: &Governor, RaiseArgs { story, amount, reason, hou
     loosen(governor, &governor.raise_loosening(&Caller::default(), &request)?)
 }
 
+pub fn trust(governor: &Governor, revoke: bool) -> Result<()> {
+    let (root, database) = governor.project_database()?;
+    if !revoke {
+        require_terminal()?;
+        let sent = "user, family, story and model names, and costs";
+        let question = format!("Send this project's {sent} to the {database}?\nType {} to go ahead: ", Question::WORD);
+        ensure!(ask(&question)?.eq_ignore_ascii_case(Question::WORD), "nothing changed");
+    }
+    governor.trust(root, Some(database).filter(|_| !revoke))?;
+    say(if revoke { "This project's database is no longer used." } else { "This project's database is now used." })
+}
+
 pub fn loosen(governor: &Governor, loosening: &Loosening) -> Result<()> {
     require_terminal()?;
     let outcome = match governor.propose(loosening)? {

@@ -77,6 +77,7 @@ fn run(cli: Cli) -> Result<ExitCode> {
         Command::Check(args) => return check::check(&open()?, args),
         Command::Wait(args) => return check::wait(&open()?, args),
         Command::Run(args) => return launch::run(&open()?, args),
+        Command::Trust { revoke } => decide::trust(&open()?, revoke)?,
         Command::Hook { .. } => {}
         Command::Log(args) => log::run(&open()?, &args)?,
         Command::ConfirmReset(args) => decide::confirm_reset(&open()?, args)?,

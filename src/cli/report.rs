@@ -3,12 +3,15 @@ use anyhow::Result;
 use super::args::ReportArgs;
 use super::scan;
 use super::terminal::{json, say, table};
-use crate::governor::{Governor, ReportRequest};
+use crate::governor::{Governor, ReportRequest, TeamReport};
 use crate::model::{Money, Tokens};
 use crate::store::Totals;
 
 pub fn run(governor: &Governor, args: ReportArgs) -> Result<()> {
     scan::with_progress(governor)?;
+    if args.team {
+        return team(&governor.team_report()?, args.output.json);
+    }
     let report = governor.report(&ReportRequest { by: args.by, since: args.since, until: args.until, limit: None })?;
     if args.output.json {
         return json(&report);
@@ -36,4 +39,16 @@ pub fn run(governor: &Governor, args: ReportArgs) -> Result<()> {
     }
     say("\nTotals are a lower bound: the clients do not log every call.")?;
     report.notes.iter().try_for_each(say)
+}
+
+fn team(report: &TeamReport, as_json: bool) -> Result<()> {
+    if as_json {
+        return json(report);
+    }
+    for (by, costs) in [("story", &report.stories), ("user", &report.users), ("model", &report.models)] {
+        let mut table = table(&[by, "cost"], 1);
+        table.add_rows(costs.iter().map(|cost| [cost.key.clone(), cost.cost_usd.to_string()]));
+        say(table.trim_fmt() + "\n")?;
+    }
+    say(format!("The team has spent {}.", report.total_usd))
 }

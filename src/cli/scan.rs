@@ -25,6 +25,7 @@ pub fn with_progress(governor: &Governor) -> Result<ScanReport> {
 
 pub fn run(governor: &Governor, output: &Output) -> Result<()> {
     let report = with_progress(governor)?;
+    governor.sync_teams()?;
     if output.json {
         return json(&report);
     }

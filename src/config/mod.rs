@@ -1,11 +1,13 @@
 //! Settings: where they live, what they may say, and how a file that a person typed is read.
 
+mod audit;
 mod budgets;
 mod file;
 mod places;
 mod project;
 mod settings;
 
+pub use audit::{Audit, Database};
 pub use budgets::{Budgets, Ceilings};
 pub use file::{LENIENT, Loaded, Watched, load, says_strict};
 pub use places::{Environment, Home, LogRoot};

@@ -8,7 +8,7 @@ use reqwest::Url;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Budgets;
+use super::{Audit, Budgets};
 use crate::model::{Money, Percent, StoryId, Vendor, Window, as_json_string};
 
 /// `config.json` in the governor's home.
@@ -30,6 +30,8 @@ pub struct Config {
     pub log_folders: BTreeMap<Vendor, Vec<PathBuf>>,
     /// The ceilings.
     pub budgets: Budgets,
+    /// What a team shares.
+    pub audit: Audit,
     /// The story that work is charged to, unless its session declares one.
     pub user_story_id: Option<StoryId>,
     /// A regular expression that finds a story id in a prompt: its first group, or else the whole match.
@@ -46,6 +48,7 @@ impl Default for Config {
             prices: BTreeMap::new(),
             log_folders: BTreeMap::new(),
             budgets: Budgets::default(),
+            audit: Audit::default(),
             user_story_id: None,
             story_pattern: None,
         }
@@ -64,6 +67,8 @@ impl Config {
 pub struct ProjectConfig {
     /// The ceilings.
     pub budgets: Budgets,
+    /// What a team shares.
+    pub audit: Audit,
     /// The story that work is charged to, unless its session declares one.
     pub user_story_id: Option<StoryId>,
     /// A regular expression that finds a story id in a prompt: its first group, or else the whole match.

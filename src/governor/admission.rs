@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::status::INCOMPLETE;
+use super::team::Scope;
 use super::work::Work;
 use super::{Caller, Governor, Step};
 use crate::model::*;
@@ -54,6 +55,17 @@ impl Governor {
     /// Checks and, if the work is admitted, takes its slot and its hold. A caller with no session only looks.
     pub fn check_admission(&self, caller: &Caller, request: &AdmissionRequest) -> Result<Admission> {
         let caller = &self.meet(caller, request.session_id.as_ref())?;
+        let scope = |step: Step, work: &Work| step.scope(work, request, !work.session.open);
+        match self.with_team(caller, scope, || self.admit(caller, request))? {
+            // The team's database may have failed after the decision. Asking again changes nothing, and says so.
+            (admission, true) if admission.findings.iter().all(|finding| finding.check != Check::Team) => {
+                self.admit(caller, request)
+            }
+            (admission, _) => Ok(admission),
+        }
+    }
+
+    fn admit(&self, caller: &Caller, request: &AdmissionRequest) -> Result<Admission> {
         self.write_if_needed(|step| {
             let mut work = step.work(caller)?;
             let findings = step.judge(&mut work, caller, request, Stage::NewTask)?;
@@ -77,6 +89,12 @@ impl AdmissionRequest {
 }
 
 impl Step<'_> {
+    pub(super) fn scope(self, work: &Work, request: &AdmissionRequest, opens: bool) -> Scope {
+        let families = work.families().into_iter().chain(request.agent_family.clone());
+        let stories = self.stories_of(work, request.user_story_id.as_ref());
+        Scope { opening: families.filter(|_| opens).collect(), stories, all_costs: false }
+    }
+
     /// The one decision behind every tool, hook and command.
     pub(super) fn judge(
         self,
@@ -127,6 +145,7 @@ impl Step<'_> {
             findings.extend(self.quota_finding(each, &demand, may_try)?);
         }
         findings.extend(self.faults(work)?);
+        findings.extend(self.team_fault(work)?);
         findings.sort_by_key(|finding| finding.severity);
 
         if let Some(id) = work.id.clone() {
@@ -153,14 +172,14 @@ impl Step<'_> {
         let mut standing =
             Standing { tokens: context + request.expected_output_tokens.unwrap_or_default(), ..Standing::default() };
         if !work.session.open {
-            standing.openings = Some(self.openings(&self.environment.user())?.into_iter().map(|(at, _)| at).collect());
+            standing.openings = Some(self.opening_times(work.team.as_ref())?);
             for family in work.families() {
                 standing.breakers.push((family.clone(), self.breaker(&family)?));
             }
         }
         let claimed = request.accumulated_cost.unwrap_or_default();
         for id in stories.iter().filter(|_| work.ceilings.story.is_some()) {
-            let story = self.story(id.clone(), holds)?;
+            let story = self.story(work.team.as_ref(), id.clone(), holds)?;
             let is_claimed = request.user_story_id.as_ref().or(stories.first()) == Some(id);
             standing
                 .stories

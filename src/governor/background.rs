@@ -20,6 +20,7 @@ const FULL_SCAN_EVERY: Duration = Duration::from_secs(300);
 const BLIND_SCAN_EVERY: Duration = Duration::from_secs(10);
 const LOOK_AROUND_EVERY: Duration = Duration::from_secs(2);
 const CHECK_PROBES_EVERY: Duration = Duration::from_secs(5);
+const SYNC_TEAMS_EVERY: Duration = Duration::from_secs(5);
 /// A reply is several writes in quick succession.
 const SETTLE: Duration = Duration::from_millis(100);
 /// A ledger this fresh is as good as a running leader keeps it.
@@ -61,16 +62,16 @@ fn warn_once(error: &anyhow::Error, last_failure: &mut String) {
     *last_failure = failure;
 }
 
-/// Probes on a thread of its own, since a client may hang, until the sender is dropped.
-fn start_probing(setting: &Setting) -> Result<mpsc::Sender<()>> {
+/// Repeats a job that may hang on a thread of its own, until the sender is dropped.
+fn repeat(setting: &Setting, every: Duration, job: fn(&Governor) -> Result<()>) -> Result<mpsc::Sender<()>> {
     let (governor, (leading, stopped)) = (Governor::open(setting.clone())?, mpsc::channel());
     std::thread::spawn(move || {
         let mut last_failure = String::new();
         loop {
-            if let Err(error) = governor.probe(Timing::Scheduled) {
+            if let Err(error) = job(&governor) {
                 warn_once(&error, &mut last_failure);
             }
-            if stopped.recv_timeout(CHECK_PROBES_EVERY) != Err(RecvTimeoutError::Timeout) {
+            if stopped.recv_timeout(every) != Err(RecvTimeoutError::Timeout) {
                 return;
             }
         }
@@ -88,7 +89,7 @@ fn lead(setting: &Setting, catching_up: &mut Option<mpsc::Sender<()>>) -> Result
     let _leading = leading.map_or_else(|| Lock::take(&setting.home, LEADER_LOCK), Ok)?;
     tracing::debug!("this server runs the background work");
 
-    let mut probing = None;
+    let mut jobs = Vec::new();
     loop {
         // A scan on each side of starting to watch: the first answers soonest, the second misses nothing.
         if catching_up.is_some() {
@@ -97,8 +98,11 @@ fn lead(setting: &Setting, catching_up: &mut Option<mpsc::Sender<()>>) -> Result
         }
         let watch = Watch::start(&roots);
         governor.scan(&|_, _| {})?;
-        if probing.is_none() && !setting.offline {
-            probing = Some(start_probing(setting)?);
+        if jobs.is_empty() {
+            jobs.push(repeat(setting, SYNC_TEAMS_EVERY, Governor::sync_teams)?);
+            if !setting.offline {
+                jobs.push(repeat(setting, CHECK_PROBES_EVERY, |governor| governor.probe(Timing::Scheduled).map(drop))?);
+            }
         }
         let due = Instant::now() + if watch.watcher.is_some() { FULL_SCAN_EVERY } else { BLIND_SCAN_EVERY };
         while Instant::now() < due {

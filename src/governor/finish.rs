@@ -10,6 +10,7 @@ use super::work::Work;
 use super::{Caller, Governor, Step};
 use crate::model::*;
 use crate::policy::Session;
+use crate::store::Change;
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -33,13 +34,14 @@ pub struct Finished {
 impl Governor {
     pub fn finish_work(&self, caller: &Caller, request: &FinishRequest) -> Result<Finished> {
         let caller = &self.meet(caller, request.session_id.as_ref())?;
-        self.write(|step| {
+        let (family, cooldown, freed_usd, stories) = self.write(|step| {
             let mut work = step.work(caller)?;
+            let stories = step.stories_of(&work, None);
             work.session.named_family = request.agent_family.clone().or(work.session.named_family.take());
             if let Some(cost) = request.cost_usd {
                 step.charge(&work, cost)?;
             }
-            let (freed_usd, agent_family) = (step.settle(&mut work, request.outcome)?, work.family());
+            let (freed_usd, family) = (step.settle(&mut work, request.outcome)?, work.family());
             if !work.session.hooked {
                 // No hook will say that the session has ended, so this does. The next check opens a new one.
                 let Session { vendor, folder, launched_as, launcher, declared_story, .. } = work.session;
@@ -48,10 +50,12 @@ impl Governor {
                 work.session = Session { vendor, folder, launched_as, launcher, declared_story, ..Session::default() };
             }
             step.save(&work)?;
-            let breaker = step.breaker(&agent_family)?.at(step.now, work.ceilings.cooldown.unwrap_or_default());
-            let (consecutive_failures, breaker_tripped) = (breaker.failures, breaker.tripped_at.is_some());
-            Ok(Finished { freed_usd, agent_family, consecutive_failures, breaker_tripped })
-        })
+            Ok((family, work.ceilings.cooldown.unwrap_or_default(), freed_usd, stories))
+        })?;
+        self.share(caller, Some(&family), &stories)?;
+        let breaker = self.read(|step| Ok(step.breaker(&family)?.at(step.now, cooldown)))?;
+        let (consecutive_failures, breaker_tripped) = (breaker.failures, breaker.tripped_at.is_some());
+        Ok(Finished { freed_usd, agent_family: family, consecutive_failures, breaker_tripped })
     }
 
     /// Keeps the hold of work that is alive but makes no calls.
@@ -84,6 +88,7 @@ impl Step<'_> {
             // A failure that we measured counts against the derived family too, whatever name the agent took.
             for family in if on_token_ceiling { work.families() } else { [work.family()].into() } {
                 self.change_breaker(work, &family, |breaker| breaker.fed(outcome, self.now, cooldown))?;
+                self.tell_team(work.team.as_ref(), Change::Ended { family, outcome, cooldown_ms: cooldown.0 })?;
             }
         }
         Ok(freed)

@@ -4,7 +4,7 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Governor, Raise, ResetRequest, Step};
+use super::{Caller, Governor, Raise, ResetRequest, Step};
 use crate::model::*;
 
 const QUESTIONS: &str = "questions";
@@ -90,6 +90,7 @@ impl Loosening {
 impl Governor {
     pub fn propose(&self, loosening: &Loosening) -> Result<Proposal> {
         self.scan(&|_, _| {})?;
+        self.share_loosening(loosening)?;
         self.write(|step| {
             let text = match loosening {
                 Loosening::Reset(reset) => step.reset_question(reset)?,
@@ -119,7 +120,7 @@ impl Governor {
     pub fn decide(&self, loosening: &Loosening, ticket: &str, answer: Answer) -> Result<Loosened> {
         // A limit hit may have been logged while the person was reading.
         self.scan(&|_, _| {})?;
-        self.write(|step| {
+        let loosened = self.write(|step| {
             let open = step.tx.edit(QUESTIONS, |questions: &mut Vec<OpenQuestion>| {
                 Ok(questions.extract_if(.., |open| open.ticket == ticket).last())
             })?;
@@ -137,7 +138,17 @@ impl Governor {
                 (None, Loosening::Ceiling(raise)) => Ok(step.raise_ceiling(raise)?),
             };
             outcome.or_else(|why| step.refuse(loosening, why))
-        })
+        })?;
+        self.share_loosening(loosening)?;
+        Ok(loosened)
+    }
+
+    fn share_loosening(&self, loosening: &Loosening) -> Result<()> {
+        match loosening {
+            Loosening::Reset(_) => Ok(()),
+            Loosening::Breaker(family) => self.share(&Caller::default(), Some(family), &[]),
+            Loosening::Ceiling(raise) => self.share(&Caller::default(), None, std::slice::from_ref(&raise.story)),
+        }
     }
 }
 

@@ -53,6 +53,20 @@ impl Governor {
     pub fn hook(&self, caller: &Caller, event: &HookEvent) -> Result<Ruling> {
         let caller =
             &Caller { call: caller.call.clone(), ..self.meet(&Caller { call: None, ..caller.clone() }, None)? };
+        let decide = || self.decide_hook(caller, event);
+        match event {
+            // The hooks around a tool read only the local copy of a team's state.
+            HookEvent::Opened | HookEvent::Prompt(_) => {
+                let opens = |work: &Work| *event == HookEvent::Opened || !work.session.open;
+                let scope = |step: Step, work: &Work| step.scope(work, &AdmissionRequest::default(), opens(work));
+                Ok(self.with_team(caller, scope, decide)?.0)
+            }
+            HookEvent::Ended => decide().and_then(|ruling| self.share(caller, None, &[]).map(|()| ruling)),
+            _ => decide(),
+        }
+    }
+
+    fn decide_hook(&self, caller: &Caller, event: &HookEvent) -> Result<Ruling> {
         self.write_if_needed(|step| {
             let mut work = step.work(caller)?;
             if *event == HookEvent::Opened && work.session.hooked {

@@ -17,6 +17,7 @@ mod scan;
 mod status;
 mod statusline;
 mod tally;
+mod team;
 mod work;
 
 use std::cell::RefCell;
@@ -35,6 +36,7 @@ pub use report::{Report, ReportRequest, ReportRow};
 pub use resets::{Candidates, ResetRequest};
 pub use scan::{Progress, ScanReport};
 pub use status::Status;
+pub use team::TeamReport;
 pub use work::{Caller, LAUNCHER_VARIABLE};
 
 use crate::config::{Config, Environment, Home, Loaded, Watched};
@@ -76,6 +78,7 @@ pub struct Governor {
     pub setting: Setting,
     store: Store,
     config: RefCell<Watched<Config>>,
+    links: RefCell<team::Links>,
 }
 
 /// One transaction, with the settings and the time that all of it goes by.
@@ -90,7 +93,7 @@ struct Step<'a> {
 impl Governor {
     pub fn open(setting: Setting) -> Result<Governor> {
         let config = Watched::new(setting.home.config_file()).into();
-        Ok(Governor { store: Store::open(&setting.home)?, config, setting })
+        Ok(Governor { store: Store::open(&setting.home)?, config, links: RefCell::default(), setting })
     }
 
     /// The user's settings as they are on disk now.

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Caller, Governor, Loosened, Loosening, Step};
 use crate::model::*;
 use crate::policy::{Grant, Story};
+use crate::store::Change;
 
 const GRANT_HOURS: Count = Count(24);
 const LONGEST_GRANT_HOURS: Count = Count(24 * 365);
@@ -77,7 +78,8 @@ impl Governor {
         let caller = &self.meet(caller, None)?;
         self.write_if_needed(|step| {
             let work = step.work(caller)?;
-            let own: Result<Vec<_>> = step.stories_of(&work, None).into_iter().map(|id| step.story(id, &[])).collect();
+            let own: Result<Vec<_>> =
+                step.stories_of(&work, None).into_iter().map(|id| step.story(work.team.as_ref(), id, &[])).collect();
             let fullest = own?.into_iter().max_by_key(|story| story.cost_usd - story.granted_usd);
             let Some(story) = request.user_story_id.clone().or(fullest.map(|story| story.id)) else {
                 anyhow::bail!("this work has no story; name one");
@@ -93,9 +95,11 @@ impl Governor {
     }
 
     pub fn story(&self, id: &StoryId) -> Result<StoryView> {
+        self.share(&Caller::default(), None, std::slice::from_ref(id))?;
         self.read(|step| {
-            let story = step.story(id.clone(), &step.holds()?)?;
-            let ceiling_usd = step.work(&Caller::default())?.ceilings.story.map(|ceiling| ceiling + story.granted_usd);
+            let here = step.work(&Caller::default())?;
+            let story = step.story(here.team.as_ref(), id.clone(), &step.holds()?)?;
+            let ceiling_usd = here.ceilings.story.map(|ceiling| ceiling + story.granted_usd);
             Ok(StoryView { story, ceiling_usd, grants: step.grants(id)? })
         })
     }
@@ -116,12 +120,14 @@ impl Step<'_> {
 
     pub(super) fn reset_breaker(self, family: &Family) -> Result<Loosened> {
         self.clear_breaker(family)?;
+        self.tell_team(self.team_here()?.as_ref(), Change::BreakerCleared { family: family.clone() })?;
         self.journal(&Event::BreakerReset { agent_family: family.clone() })?;
         Ok(Loosened { applied: true, message: format!("The breaker of {family} is clear."), ..Loosened::default() })
     }
 
     pub(super) fn raise_question(self, raise: &Raise) -> Result<String> {
-        let Story { id, cost_usd, granted_usd, .. } = self.story(raise.story.clone(), &[])?;
+        let Story { id, cost_usd, granted_usd, .. } =
+            self.story(self.team_here()?.as_ref(), raise.story.clone(), &[])?;
         let ceiling = |more| raise.ceiling.map_or("none here".into(), |base| (base + granted_usd + more).to_string());
         Ok(format!(
             "Grant story {id} {} more, for {} hours?\nNow: it has cost {cost_usd}, and its ceiling is {}\n\
@@ -136,7 +142,9 @@ impl Step<'_> {
 
     pub(super) fn raise_ceiling(self, Raise { story, amount, reason, hours, .. }: &Raise) -> Result<Loosened> {
         let (amount_usd, expires_at) = (*amount, (self.now + Span::hours(hours.0.into())).ceil(Span::SECOND));
-        self.add_grant(story, Grant { amount_usd, reason: reason.clone(), expires_at })?;
+        let grant = Grant { amount_usd, reason: reason.clone(), expires_at };
+        self.add_grant(story, grant.clone())?;
+        self.tell_team(self.team_here()?.as_ref(), Change::Granted { story: story.clone(), grant })?;
         self.journal(&Event::CeilingRaised {
             user_story_id: story.clone(),
             amount_usd,

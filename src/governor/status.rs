@@ -91,6 +91,7 @@ impl Governor {
                 .map(|key| format!("config.json: `{}` is no setting, and is ignored.", clean(key, 60)))
                 .collect();
             notes.extend(scan.warning());
+            notes.extend(step.team_fault(&work)?.map(|fault| fault.message));
             notes.extend(step.probe_notes(only)?);
             notes.extend(work.project.settings.as_ref().err().map(ToString::to_string));
             let scanned_at = scan.finished_at.map(|at| at.floor(Span::SECOND));
@@ -131,7 +132,7 @@ impl Step<'_> {
         let status = CeilingStatus {
             context_tokens: standing.tokens,
             max_tokens: ceilings.tokens,
-            openings_last_hour: self.openings(&self.environment.user())?.len(),
+            openings_last_hour: self.opening_times(work.team.as_ref())?.len(),
             max_openings: ceilings.openings,
             agent_family: work.family(),
             consecutive_failures: self

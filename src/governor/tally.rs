@@ -7,10 +7,11 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::Step;
+use super::team::Team;
 use super::work::Work;
 use crate::model::*;
 use crate::policy::*;
-use crate::store::mirrors;
+use crate::store::{Change, mirrors};
 
 const HOLDS: &str = "holds";
 
@@ -37,7 +38,7 @@ impl Step<'_> {
         self.tx.save(&format!("openings/{user}"), &openings)?;
         work.session.open = true;
         work.mirror_folder().inspect(|folder| mirrors::write_rate(folder, &user, &openings));
-        Ok(())
+        self.tell_team(work.team.as_ref(), Change::Opened { user, family: work.family() })
     }
 
     pub(super) fn breaker(self, family: &Family) -> Result<Breaker> {
@@ -63,6 +64,16 @@ impl Step<'_> {
         self.journal(&Event::BreakerChanged { agent_family: family.clone(), failures, tripped_at })?;
         stored.mirrors.iter().for_each(|folder| mirrors::write_breaker(folder, state));
         Ok(())
+    }
+
+    /// Takes the team's state of a breaker for our own.
+    pub(super) fn adopt_breaker(self, family: &Family, state: Breaker) -> Result<()> {
+        self.tx.edit(&format!("breaker/{family}"), |stored: &mut StoredBreaker| {
+            if std::mem::replace(&mut stored.state, state) != state {
+                stored.mirrors.iter().for_each(|folder| mirrors::write_breaker(folder, state));
+            }
+            Ok(())
+        })
     }
 
     pub(super) fn clear_breaker(self, family: &Family) -> Result<()> {
@@ -120,12 +131,15 @@ impl Step<'_> {
         self.tx.save(&format!("grants/{story}"), &[self.grants(story)?, vec![grant]].concat())
     }
 
-    pub(super) fn story(self, id: StoryId, holds: &[Hold]) -> Result<Story> {
-        Ok(Story {
-            cost_usd: self.tx.story_cost(&id)?,
-            held_usd: holds.iter().filter(|hold| hold.stories.contains(&id)).map(Hold::left).sum(),
-            granted_usd: self.grants(&id)?.iter().map(|grant| grant.amount_usd).sum(),
-            id,
-        })
+    pub(super) fn story(self, team: Option<&Team>, id: StoryId, holds: &[Hold]) -> Result<Story> {
+        self.with_team_share(
+            team,
+            Story {
+                cost_usd: self.tx.story_cost(&id)?,
+                held_usd: holds.iter().filter(|hold| hold.stories.contains(&id)).map(Hold::left).sum(),
+                granted_usd: self.grants(&id)?.iter().map(|grant| grant.amount_usd).sum(),
+                id,
+            },
+        )
     }
 }

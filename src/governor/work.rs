@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::team::Team;
 use super::{Governor, Step};
 use crate::config::{Budgets, Ceilings, Project};
 use crate::model::*;
@@ -49,6 +50,7 @@ pub(super) struct Work {
     pub activity: Option<Activity>,
     pub project: Project,
     pub ceilings: Ceilings,
+    pub team: Option<Team>,
 }
 
 /// What a project's file last said.
@@ -126,7 +128,15 @@ impl Step<'_> {
         session.vendor = caller.vendor.or(session.vendor).or(activity.as_ref().map(|activity| activity.origin.vendor));
         session.priority = caller.priority.unwrap_or(session.priority);
         let [pinned, current] = [session.pinned, budgets].map(|project| Ceilings::of(self.config.budgets, project));
-        Ok(Work { id, session, stored, activity, project, ceilings: pinned.tightest(current) })
+        Ok(Work {
+            id,
+            session,
+            stored,
+            activity,
+            team: self.team_of(&project)?,
+            project,
+            ceilings: pinned.tightest(current),
+        })
     }
 
     /// A file that has become unreadable keeps its last ceilings.

@@ -65,6 +65,10 @@ pub enum Event {
         what: String,
         reason: Why,
     },
+    Trust {
+        project: String,
+        trusted: bool,
+    },
     SettingsLoosened {
         project: String,
         keys: Vec<String>,
@@ -171,6 +175,8 @@ impl fmt::Display for Event {
                 write!(f, "a person granted {user_story_id} {amount_usd} more until {expires_at}: {reason}")
             }
             Event::OverrideRefused { what, reason } => write!(f, "did not loosen {what} ({reason})"),
+            Event::Trust { project, trusted: true } => write!(f, "a person trusted the database of {project}"),
+            Event::Trust { project, .. } => write!(f, "the database of {project} is no longer trusted"),
             Event::SettingsLoosened { project, keys } => {
                 write!(f, "{project} loosened {}, for sessions that open from now on", keys.join(", "))
             }

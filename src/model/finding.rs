@@ -27,6 +27,7 @@ pub enum Check {
     Breaker,
     Story,
     Ledger,
+    Team,
     Settings,
 }
 

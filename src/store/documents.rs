@@ -34,6 +34,11 @@ impl Tx<'_> {
         Ok(answer)
     }
 
+    /// Writes only if it differs.
+    pub fn put<T: Serialize + DeserializeOwned + Default + PartialEq>(self, name: &str, body: T) -> Result<()> {
+        if self.load_or_default::<T>(name)? == body { Ok(()) } else { self.save(name, &body) }
+    }
+
     pub fn forget(self, name: &str) -> Result<()> {
         self.execute("DELETE FROM documents WHERE name = ?", [name]).map(drop)
     }

@@ -37,3 +37,9 @@ CREATE TABLE declared (session TEXT PRIMARY KEY, story TEXT NOT NULL) WITHOUT RO
 CREATE INDEX declared_by_story ON declared (story);
 
 CREATE TABLE sessions (id TEXT PRIMARY KEY, changed INTEGER, body TEXT NOT NULL) WITHOUT ROWID;
+
+-- What each team's database has of an origin.
+CREATE TABLE sent (team INTEGER, origin INTEGER, cost INTEGER, story TEXT, PRIMARY KEY (team, origin)) WITHOUT ROWID;
+
+-- Changes that a team's database has yet to take.
+CREATE TABLE outbox (id INTEGER PRIMARY KEY AUTOINCREMENT, team INTEGER, body TEXT NOT NULL);

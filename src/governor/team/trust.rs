@@ -1,0 +1,69 @@
+//! A project's file comes with a clone, so its database is used only when a person has said so.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+
+use super::Team;
+use crate::config::{Database, Project};
+use crate::governor::{Governor, Step};
+use crate::model::{Event, clean};
+use crate::store::team::describe;
+
+const TRUSTED: &str = "trusted";
+
+/// By project, what its database was when it was trusted. Naming another takes the trust away.
+type Trusted = BTreeMap<PathBuf, String>;
+
+fn identity(database: &Database) -> Result<String> {
+    Ok(clean(
+        &format!("{}, schema {:?}, prefix {:?}", describe(database)?, database.schema, database.table_prefix),
+        2000,
+    ))
+}
+
+impl Governor {
+    /// This folder's project, and the database that its file names, with no secret in it.
+    pub fn project_database(&self) -> Result<(PathBuf, String)> {
+        let Project { root, settings, .. } = Project::at(&self.setting.environment.cwd);
+        let database = settings?.audit.db;
+        database.secret().context("no .guardrails-agent.json here or above sets audit.db.connectionString")?;
+        Ok((root, identity(&database)?))
+    }
+
+    /// `database` is what the person was shown. `None` takes trust back.
+    pub fn trust(&self, root: PathBuf, database: Option<String>) -> Result<()> {
+        self.write(|step| {
+            step.journal(&Event::Trust { project: clean(&root.to_string_lossy(), 400), trusted: database.is_some() })?;
+            step.tx.edit(TRUSTED, |trusted: &mut Trusted| {
+                trusted.remove(&root);
+                trusted.extend(database.map(|database| (root, database)));
+                Ok(())
+            })
+        })
+    }
+}
+
+impl Step<'_> {
+    pub(super) fn trusted_team(self, project: &Project) -> Result<Option<Team>> {
+        let named =
+            project.settings.as_ref().ok().map(|settings| &settings.audit.db).filter(|db| db.secret().is_some());
+        let Some(database) = named else { return Ok(None) };
+        let trusted = self.tx.load_or_default::<Trusted>(TRUSTED)?.remove(&project.root);
+        let is_trusted = trusted.is_some() && trusted == identity(database).ok();
+        Ok(Team::new(database, Some(project.root.clone())).filter(|_| is_trusted))
+    }
+
+    pub(super) fn may_have_team(self) -> Result<bool> {
+        Ok(self.config.audit.db.secret().is_some() || !self.tx.load_or_default::<Trusted>(TRUSTED)?.is_empty())
+    }
+
+    pub(super) fn teams(self) -> Result<Vec<Team>> {
+        if let Some(own) = Team::new(&self.config.audit.db, None) {
+            return Ok(vec![own]);
+        }
+        let roots = self.tx.load_or_default::<Trusted>(TRUSTED)?.into_keys();
+        roots.filter_map(|root| self.trusted_team(&Project::at(&root)).transpose()).collect()
+    }
+}
