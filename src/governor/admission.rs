@@ -255,6 +255,7 @@ impl Step<'_> {
                 stories,
                 cost_before,
                 burnt: Money::ZERO,
+                booked_elsewhere: Money::ZERO,
                 renewed_at,
             }),
         })

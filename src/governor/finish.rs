@@ -103,7 +103,7 @@ impl Step<'_> {
         }
         self.edit_holds(|holds| {
             for hold in holds.iter_mut().filter(|hold| hold.session == session) {
-                hold.cost_before = hold.cost_before - cost;
+                hold.booked_elsewhere += cost;
             }
         })?;
         let payer = SessionId::from(format!("{session}/{}", declared_story.as_deref().unwrap_or("-")).as_str());

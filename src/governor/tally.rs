@@ -89,7 +89,7 @@ impl Step<'_> {
         let mut holds: Vec<Hold> = self.tx.load_or_default(HOLDS)?;
         holds.retain(|hold| hold.expires_at() > self.now);
         for hold in &mut holds {
-            hold.burnt = (self.tx.session_cost(&hold.session)? - hold.cost_before).max(Money::ZERO);
+            hold.draw_down(self.tx.session_cost(&hold.session)?);
         }
         Ok(holds)
     }
@@ -106,7 +106,7 @@ impl Step<'_> {
         let freed =
             self.edit_holds(|holds| holds.extract_if(.., |hold| hold.session == *session && done(hold)).last())?;
         let Some(mut hold) = freed else { return Ok(None) };
-        hold.burnt = self.tx.session_cost(session)? - hold.cost_before;
+        hold.draw_down(self.tx.session_cost(session)?);
         if let Some(vendor) = hold.vendor {
             self.tx.edit(&format!("tasks/{vendor}"), |costs: &mut TaskCosts| {
                 costs.learn(hold.burnt);

@@ -21,7 +21,7 @@ pub struct Wait {
 impl Wait {
     /// `chance` is from 0 to 1.
     pub fn pick(self, chance: f64) -> Span {
-        Span(self.least.0 + (Span(self.most.0 - self.least.0) * chance).0)
+        Span(self.least.0 + ((self.most - self.least) * chance).0)
     }
 }
 

@@ -23,6 +23,8 @@ pub struct Hold {
     /// What its session had cost when the task began, and what the task has cost since.
     pub cost_before: Money,
     pub burnt: Money,
+    /// The part of that which the ledger has under another session's name.
+    pub booked_elsewhere: Money,
     pub renewed_at: Time,
 }
 
@@ -48,6 +50,10 @@ impl Hold {
     /// Real burn draws a hold down, so that nothing is counted twice.
     pub fn left(&self) -> Money {
         (self.estimate.amount() - self.burnt).max(Money::ZERO)
+    }
+
+    pub fn draw_down(&mut self, session_cost: Money) {
+        self.burnt = (session_cost - self.cost_before).max(Money::ZERO) + self.booked_elsewhere;
     }
 
     pub fn expires_at(&self) -> Time {

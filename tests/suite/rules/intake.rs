@@ -22,15 +22,15 @@ fn an_idle_session_with_an_older_figure_lowers_nothing() {
 }
 
 #[test]
-fn the_old_figure_with_the_new_reset_time_is_read_again_before_it_counts() {
+fn the_old_figure_with_the_new_reset_time_is_doubted_for_15_minutes() {
     let rolled = |high| Scene::claude().reads(high).wait(240).restarted();
     let doubted = |scene: Scene| scene.told() == ["skipped: carried-over"];
     assert_eq!(near(30.0).map(|high| doubted(rolled(high).reads(high))), [false, true, true]);
     assert_eq!(near(80.0).map(|next| doubted(rolled(80.0).reads(next))), [false, true, true]);
     let soon = around(Span::minutes(15)).map(|span| doubted(rolled(80.0).after(span).reads(80.0)));
     assert_eq!(soon, [true, true, false]);
-    for next in [1.0, 100.0] {
-        let scene = rolled(100.0).reads(100.0).wait(1).reads(next);
+    for (minutes, next) in [(1, 1.0), (16, 100.0)] {
+        let scene = rolled(100.0).reads(100.0).wait(minutes).reads(next);
         assert_eq!((scene.used(), scene.state()), (next, None));
     }
     assert_eq!(rolled(100.0).hit().status().cause, Cause::LimitHit);

@@ -126,6 +126,7 @@ impl<'a> Life<'a> {
                 stories: Vec::new(),
                 cost_before: Money::ZERO,
                 burnt: Money::ZERO,
+                booked_elsewhere: Money::ZERO,
                 renewed_at: now,
             });
         }
@@ -213,7 +214,8 @@ impl<'a> Life<'a> {
 
     fn observe(&mut self, reading: Reading) {
         if self.setting.guard == Guard::Governor {
-            let observation = Observation { vendor: VENDOR, limit: None, window: Window::FIVE_HOURS, plan: None, reading };
+            let observation =
+                Observation { vendor: VENDOR, limit: None, window: Window::FIVE_HOURS, plan: None, reading };
             self.machine.apply(|quota, world| quota.observe(vec![observation], world));
         } else if self.newest.as_ref().is_none_or(|newest| newest.at <= reading.at) {
             self.newest = Some(reading);

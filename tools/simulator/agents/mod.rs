@@ -91,7 +91,9 @@ impl fmt::Display for Report {
                     let (hit, used, stopped) = (tally.hit(), tally.median_use(), tally.stopped_midway());
                     writeln!(out, "limit hit {hit:.2}%, median use {used:.1}%, tasks stopped midway {stopped:.1}%")?
                 }
-                Load::Light => writeln!(out, "RED in {:.2}% of {} windows", tally.light_and_red(), tally.light().count())?,
+                Load::Light => {
+                    writeln!(out, "RED in {:.2}% of {} windows", tally.light_and_red(), tally.light().count())?
+                }
             }
         }
         Ok(())

@@ -223,7 +223,8 @@ impl<'a> Life<'a> {
 
     fn probe(&mut self) {
         let (now, confirmation_due) = (self.machine.now, self.machine.quota.confirmation_due());
-        let mut need = Need { last_request: self.machine.quota.subscription_used, constrained: false, confirmation_due };
+        let mut need =
+            Need { last_request: self.machine.quota.subscription_used, constrained: false, confirmation_due };
         self.cadence.follow_clock(now);
         if !self.cadence.is_suspended(now) && self.cadence.is_due(need, now) {
             need.constrained = self.machine.apply(|quota, world| quota.is_constrained(world));

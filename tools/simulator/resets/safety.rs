@@ -83,7 +83,31 @@ impl Safety {
         machine: &mut Machine,
         tally: &mut Tally,
     ) {
-static L: std::sync::LazyLock<Option<u64>> = std::sync::LazyLock::new(|| std::env::var("LIFE").ok()?.parse().ok()); if *L == Some(tally.life) { for s in samples { let r=&s.observation.reading; eprintln!("{} S a{} {} {} {:?} at {} ends {:?} true {} era {} {:?}", machine.now, s.account, s.observation.window, r.used_pct, r.source, r.at, r.resets_at.map(|t| t.to_string()), s.truth.level(), s.truth.era, s.lie); } for e in events { if !matches!(e, Event::Observation{..}) {eprintln!("{} E {e}", machine.now);} } } //DBG
+        static L: std::sync::LazyLock<Option<u64>> =
+            std::sync::LazyLock::new(|| std::env::var("LIFE").ok()?.parse().ok());
+        if *L == Some(tally.life) {
+            for s in samples {
+                let r = &s.observation.reading;
+                eprintln!(
+                    "{} S a{} {} {} {:?} at {} ends {:?} true {} era {} {:?}",
+                    machine.now,
+                    s.account,
+                    s.observation.window,
+                    r.used_pct,
+                    r.source,
+                    r.at,
+                    r.resets_at.map(|t| t.to_string()),
+                    s.truth.level(),
+                    s.truth.era,
+                    s.lie
+                );
+            }
+            for e in events {
+                if !matches!(e, Event::Observation { .. }) {
+                    eprintln!("{} E {e}", machine.now);
+                }
+            }
+        } //DBG
         for sample in samples {
             let record = self.0.entry(name_of(sample)).or_default();
             if let Some(origin) = record.origin.as_mut().filter(|origin| !origin.lie.is_some_and(Lie::mimics_reset)) {
@@ -159,7 +183,9 @@ impl Record {
                 (truth.era > high.truth.era, Cause::Rollover),
             ];
             if let Some((_, cause)) = causes.into_iter().find(|(holds, _)| *holds) {
-if !by_person && cause != Cause::Reset { eprintln!("{cause:?} life {} {} {:?} {lie:?}", tally.life, machine.now, high.lie); } //DBG
+                if !by_person && cause != Cause::Reset {
+                    eprintln!("{cause:?} life {} {} {:?} {lie:?}", tally.life, machine.now, high.lie);
+                } //DBG
                 return *tally.true_restores.entry((by_person, cause)).or_default() += 1;
             }
         }
@@ -167,7 +193,11 @@ if !by_person && cause != Cause::Reset { eprintln!("{cause:?} life {} {} {:?} {l
             tally.violate(machine, &format!("an unattended restore had no reset behind it, only {lie:?}"));
         }
         *tally.false_restores.entry((by_person, Fate::Made)).or_default() += 1;
-        self.false_restores.push(FalseRestore { by_person, era: truth.era, budget_before: self.baseline.and(restore.before.budget_weighted) });
+        self.false_restores.push(FalseRestore {
+            by_person,
+            era: truth.era,
+            budget_before: self.baseline.and(restore.before.budget_weighted),
+        });
     }
 
     fn check_undone(&mut self, sample: &Sample, accounts: &[Account], machine: &mut Machine, tally: &mut Tally) {

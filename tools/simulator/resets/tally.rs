@@ -68,7 +68,7 @@ impl Tally {
     }
 
     pub fn violate(&mut self, machine: &Machine, what: &str) {
-eprintln!("VIOL life {} {} {what}", self.life, machine.now); //DBG
+        eprintln!("VIOL life {} {} {what}", self.life, machine.now); //DBG
         let first = || (0, format!("life {} at {}", self.life, machine.now));
         self.violations.entry(what.into()).or_insert_with(first).0 += 1;
     }
@@ -90,7 +90,9 @@ impl fmt::Display for Tally {
         writeln!(f, "Real resets confirmable within 15 minutes")?;
         let all = self.resets.values().fold((0, 0), |sum, one| (sum.0 + one.0, sum.1 + one.1));
         let label = |hindrance: &Option<_>| hindrance.map_or("unhindered".into(), |one| format!("{one:?}"));
-        for (label, counts) in self.resets.iter().map(|(why, counts)| (label(why), *counts)).chain([("all".into(), all)]) {
+        for (label, counts) in
+            self.resets.iter().map(|(why, counts)| (label(why), *counts)).chain([("all".into(), all)])
+        {
             writeln!(f, "  {label}: {} of {} ({:.2}%)", counts.0, counts.1, share(counts))?;
         }
         let who = |by_person: bool| if by_person { "by a person" } else { "unattended" };
