@@ -88,7 +88,8 @@ impl Life<'_> {
         if self.now >= self.down_until {
             let back = self.dice.pick(&[1, 3, 10, 100]);
             let start = self.seen.len().saturating_sub(back);
-            for mut samples in self.seen[start..self.seen.len().min(start + 5)].to_vec() {
+            let replayed = self.seen[start..self.seen.len().min(start + 5)].to_vec();
+            for mut samples in replayed {
                 samples.iter_mut().for_each(|sample| sample.replayed = true);
                 self.observe(&samples);
             }
