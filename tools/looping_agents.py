@@ -25,6 +25,8 @@ ALLOWANCE = 3
 MOST_PAST = ALLOWANCE + 2
 WARNING, NOTICE, STOP = "compact it soon", "to save your work", "No more tools will run"
 SETTINGS = (".claude/settings.json", ".codex/config.toml", ".codex/hooks.json", ".gemini/settings.json")
+# What a person had before, for `setup --remove` to give back.
+OWN_SETTINGS = '{"statusLine": {"type": "command", "command": "echo mine"}, "permissions": {"allow": ["Read"]}}\n'
 
 
 @dataclass(frozen=True)
@@ -58,19 +60,27 @@ def main() -> None:
         claude_code.log_in()
         codex.log_in(openai.url)
         gemini.log_in()
+        (Path.home() / ".claude/settings.json").write_text(OWN_SETTINGS)
         before = settings()
         job.run(governor.PROGRAM, "setup", "--yes")
-        trust = codex.trust_hooks()
+        require(faults(exit_code=1) == ["codex hook trust"], "doctor must name Codex's trust as the one step left")
+        codex.trust_hooks()
+        require(not faults(exit_code=0), "doctor finds a fault after setup and the trust step")
         for client in clients(anthropic, openai, google):
             if args.only in (None, client.name):
                 check_client(client)
-    check_removal(before, trust)
+    check_removal(before)
+
+
+def faults(exit_code: int) -> list[str]:
+    shown = job.run(governor.PROGRAM, "doctor", "--json", env=codex.environment(), exit_code=exit_code).stdout
+    return [each["check"] for each in json.loads(shown)["checks"] if each["health"] == "fault"]
 
 
 def clients(anthropic: MockAnthropic, openai: MockOpenAi, google: MockGoogle) -> list[Client]:
     def ask_claude(prompt: str, resume: bool) -> object:
-        allowed = ("--allowedTools", f"Bash,mcp__{governor.SERVER}")
-        return claude_code.ask(anthropic.url, prompt, *allowed, *["--continue"] * resume)
+        """The governor's tools have only the leave that `setup` gave them."""
+        return claude_code.ask(anthropic.url, prompt, "--allowedTools", "Bash", *["--continue"] * resume)
 
     def ask_codex(prompt: str, resume: bool) -> object:
         return codex.ask(prompt, "--sandbox", "danger-full-access", *["resume", "--last"] * resume)
@@ -215,11 +225,11 @@ def settings() -> Json:
     return {name: file.read_text() for name, file in files.items() if file.exists()} | {".claude.json": servers}
 
 
-def check_removal(before: Json, trust: str) -> None:
+def check_removal(before: Json) -> None:
     job.run(governor.PROGRAM, "setup", "--remove", "--yes")
     after = settings()
-    # Codex's records of whom it trusts are its own.
-    kept = after[".codex/config.toml"].replace(trust, "")
+    # Codex's records of the projects that it trusts are its own.
+    kept = after[".codex/config.toml"]
     after[".codex/config.toml"] = re.sub(r'\n?\[projects\.".*"\]\ntrust_level = "trusted"\n', "", kept)
     require(after == before, f"setup --remove left {after}, not {before}")
     print("setup --remove gives back the settings")

@@ -50,8 +50,8 @@ def environment() -> dict[str, str]:
     return {**os.environ, "CODEX_CA_CERTIFICATE": str(loopback.authority())}
 
 
-def trust_hooks() -> str:
-    """Records the trust that a person gives in `/hooks`, and gives the text that this adds to the settings."""
+def trust_hooks() -> None:
+    """Records the trust that a person gives in `/hooks`."""
     messages: list[Json] = [
         {"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "lab", "version": "0"}}},
         {"method": "initialized"},
@@ -66,7 +66,6 @@ def trust_hooks() -> str:
     trust = "".join(f'\n[hooks.state."{hook["key"]}"]\ntrusted_hash = "{hook["currentHash"]}"\n' for hook in hooks)
     with (Path.home() / ".codex/config.toml").open("a") as settings:
         settings.write(trust)
-    return trust
 
 
 def ask(prompt: str, *options: str, exit_code: int = 0) -> list[Json]:
