@@ -21,7 +21,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use args::{Cli, Command};
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use crate::config::{Environment, Home};
 use crate::governor::{Governor, Setting};
@@ -30,7 +30,7 @@ pub fn main() -> ExitCode {
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         // A usage error exits 2, which a client would take as a block.
-        Err(error) if error.use_stderr() && std::env::args_os().any(|word| word == "hook") => {
+        Err(error) if error.use_stderr() && is_hook() => {
             return hook::complain(&anyhow::anyhow!("{}", error.to_string().lines().next().unwrap_or_default()));
         }
         Err(error) => error.exit(),
@@ -51,6 +51,12 @@ pub fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+/// For a line that does not parse. Only the first command counts: `run --typo -- git hook` must not exit 0.
+fn is_hook() -> bool {
+    let commands = Cli::command();
+    std::env::args_os().skip(1).find(|word| commands.find_subcommand(word).is_some()).is_some_and(|word| word == "hook")
 }
 
 fn run(cli: Cli) -> Result<ExitCode> {

@@ -39,6 +39,8 @@ fn the_exit_code_is_the_answer() {
         ("wait --timeout 1s --context-tokens 100000", 77),
         ("wait --timeout soon", 2),
         ("run", 2),
+        ("run --typo -- git hook", 2),
+        ("check --family hook --typo", 2),
     ];
     for (line, code) in cases {
         assert_eq!(site.exit_code(line), code, "{line}");
