@@ -39,15 +39,17 @@ pub fn raise_ceiling(governor: &Governor, RaiseArgs { story, amount, reason, hou
 }
 
 pub fn trust(governor: &Governor, revoke: bool) -> Result<()> {
-    let (root, database) = governor.project_database()?;
-    if !revoke {
-        require_terminal()?;
-        let sent = "user, family, story and model names, and costs";
-        let question = format!("Send this project's {sent} to the {database}?\nType {} to go ahead: ", Question::WORD);
-        ensure!(ask(&question)?.eq_ignore_ascii_case(Question::WORD), "nothing changed");
+    if revoke {
+        governor.revoke_trust()?;
+        return say("This project's database is no longer used.");
     }
-    governor.trust(root, Some(database).filter(|_| !revoke))?;
-    say(if revoke { "This project's database is no longer used." } else { "This project's database is now used." })
+    let (root, database) = governor.project_database()?;
+    require_terminal()?;
+    let sent = "user, family, story and model names, and costs";
+    let question = format!("Send this project's {sent} to the {database}?\nType {} to go ahead: ", Question::WORD);
+    ensure!(ask(&question)?.eq_ignore_ascii_case(Question::WORD), "nothing changed");
+    governor.trust(root, database)?;
+    say("This project's database is now used.")
 }
 
 pub fn loosen(governor: &Governor, loosening: &Loosening) -> Result<()> {

@@ -60,7 +60,10 @@ pub fn run(governor: &Governor, RunArgs { mut work, patience, command }: RunArgs
 async fn keep_alive(governor: &Governor, session: &SessionId) -> std::convert::Infallible {
     loop {
         tokio::time::sleep(KEEP_ALIVE_EVERY).await;
-        if let Err(error) = governor.keep_alive(session) {
+        // Off this thread, since it may wait for a team's database.
+        let (setting, session) = (governor.setting.clone(), session.clone());
+        let renewal = tokio::task::spawn_blocking(move || Governor::open(setting)?.keep_alive(&session));
+        if let Ok(Err(error)) = renewal.await {
             note(format_args!("cannot renew the hold: {error:#}"));
         }
     }

@@ -8,6 +8,7 @@ use crate::model::Event;
 
 pub fn run(governor: &Governor, args: &StatusArgs) -> Result<()> {
     scan::with_progress(governor)?;
+    governor.share(&Caller::default(), None, &[])?;
     let (status, now) = (governor.status(&Caller::default(), args.vendor)?, governor.setting.now());
     if args.output.json {
         return json(&status);

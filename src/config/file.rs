@@ -102,7 +102,13 @@ fn parse<T: DeserializeOwned + Default + JsonSchema>(text: &str) -> Result<Loade
     if let Some((key, meant)) = unknown.iter().find_map(|key| Some((key, intended_key::<T>(key)?))) {
         bail!("unknown key `{key}`; did you mean `{meant}`?");
     }
-    let settings = settings.map_err(|error| anyhow!("`{}`: {}", error.path(), error.inner()))?;
+    let settings = settings.map_err(|error| match error.path().to_string() {
+        // The usual message would quote the value, and with it a password.
+        path if path.starts_with("audit") => {
+            anyhow!(r#"`{path}`: wrong type; write "audit": {{"db": {{"connectionString": "..."}}}}, with text for each value"#)
+        }
+        path => anyhow!("`{path}`: {}", error.inner()),
+    })?;
     Ok(Loaded { settings, foreign_keys: unknown })
 }
 

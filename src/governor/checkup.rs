@@ -54,7 +54,7 @@ impl Governor {
         })
     }
 
-    /// The logs, the quota sources as they last answered, and the prices.
+    /// The logs, the quota sources as they last answered, the team's database and the prices.
     pub fn diagnose(&self, scan: &ScanReport) -> Result<Vec<Diagnosis>> {
         let mut found = vec![match scan.files {
             0 => Diagnosis::warning("logs", "none found", "if yours are elsewhere, set logFolders in config.json"),
@@ -64,6 +64,7 @@ impl Governor {
             let message = format!("{}: {}", file.path, file.problem.problem);
             Diagnosis::warning("logs", message, "that part is not counted; mend the file or its permissions")
         }));
+        found.extend(self.diagnose_team()?);
         self.read(|step| {
             for vendor in Vendor::ALL {
                 let check = &format!("{vendor} quota");

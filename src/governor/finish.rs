@@ -29,6 +29,8 @@ pub struct Finished {
     pub agent_family: Family,
     pub consecutive_failures: u32,
     pub breaker_tripped: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
 }
 
 impl Governor {
@@ -53,9 +55,11 @@ impl Governor {
             Ok((family, work.ceilings.cooldown.unwrap_or_default(), freed_usd, stories))
         })?;
         self.share(caller, Some(&family), &stories)?;
-        let breaker = self.read(|step| Ok(step.breaker(&family)?.at(step.now, cooldown)))?;
+        let (breaker, fault) = self
+            .read(|step| Ok((step.breaker(&family)?.at(step.now, cooldown), step.team_fault(&step.work(caller)?)?)))?;
+        let warning = fault.map(|fault| fault.message);
         let (consecutive_failures, breaker_tripped) = (breaker.failures, breaker.tripped_at.is_some());
-        Ok(Finished { freed_usd, agent_family: family, consecutive_failures, breaker_tripped })
+        Ok(Finished { freed_usd, agent_family: family, consecutive_failures, breaker_tripped, warning })
     }
 
     /// Keeps the hold of work that is alive but makes no calls.
@@ -63,7 +67,8 @@ impl Governor {
         self.write_if_needed(|step| {
             let heir = step.tx.session(session)?.and_then(|run| run.heir);
             step.renew_hold(heir.as_ref().unwrap_or(session))
-        })
+        })?;
+        self.share(&Caller { session: Some(session.clone()), ..Caller::default() }, None, &[])
     }
 }
 

@@ -56,6 +56,8 @@ pub struct StoryView {
 impl Governor {
     pub fn breaker_loosening(&self, caller: &Caller, request: &BreakerRequest) -> Result<Loosening> {
         let caller = &self.meet(caller, None)?;
+        // It may have tripped on other machines.
+        self.share(caller, request.agent_family.as_ref(), &[])?;
         self.write_if_needed(|step| {
             let work = step.work(caller)?;
             let mut family = request.agent_family.clone();
@@ -76,6 +78,7 @@ impl Governor {
             LONGEST_GRANT_HOURS.0
         );
         let caller = &self.meet(caller, None)?;
+        self.share(caller, None, request.user_story_id.as_slice())?;
         self.write_if_needed(|step| {
             let work = step.work(caller)?;
             let own: Result<Vec<_>> =

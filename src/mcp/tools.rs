@@ -84,7 +84,11 @@ impl Server {
         let caller = caller::identify(&context, &self.core);
         let outcome = match &*call.name {
             "get_budget_status" => {
-                self.run(call, move |governor, only: OneVendor| governor.status(&caller, only.vendor)).await
+                self.run(call, move |governor, only: OneVendor| {
+                    governor.share(&caller, None, &[])?;
+                    governor.status(&caller, only.vendor)
+                })
+                .await
             }
             "check_admission" => {
                 self.run(call, move |governor, request| governor.check_admission(&caller, &request)).await

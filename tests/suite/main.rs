@@ -1,6 +1,11 @@
 //! The integration tests, in one binary so that they link once.
 
 mod ceilings;
+// The same scenarios again, with the shared state in PostgreSQL.
+#[cfg(unix)]
+#[allow(clippy::duplicate_mod)]
+#[path = "ceilings/mod.rs"]
+mod ceilings_on_postgres;
 mod feeds;
 mod hooks;
 mod ledger;
@@ -11,4 +16,6 @@ mod server;
 mod settings;
 mod setup;
 mod support;
+#[cfg(unix)]
+mod team;
 mod tiers;

@@ -77,7 +77,7 @@ impl Governor {
         }
     }
 
-    fn note_outage(&self, team: &Team, error: &anyhow::Error) -> Result<()> {
+    pub(super) fn note_outage(&self, team: &Team, error: &anyhow::Error) -> Result<()> {
         self.write(|step| {
             step.tx.edit(&team.document("state"), |state: &mut TeamState| {
                 // Calls that failed together are one failure.
@@ -211,7 +211,8 @@ impl<'a> Exchange<'a> {
         };
         let before = backend.breaker(wait, &family)?;
         let after = match ending {
-            Some((Outcome::Failure, _)) if before.last_failure == Some(at) => before,
+            // Where ids are not kept, only its time tells that a failure was sent before.
+            Some((Outcome::Failure, _)) if !backend.remembers_changes() && before.last_failure == Some(at) => before,
             Some((Outcome::Failure, cooldown)) => before.fed(Outcome::Failure, at, cooldown),
             // News that comes late clears nothing that has failed since.
             _ if before.last_failure > Some(at + Span(LEAST_SKEW_MS)) => before,
@@ -269,6 +270,7 @@ impl<'a> Exchange<'a> {
             step.tx.mark_sent(team.key, self.last_change, &self.costs)?;
             step.tx.edit(&team.document("state"), |state: &mut TeamState| {
                 state.held.retain(|story| !stories.contains(story) || holds.iter().any(|hold| hold.story == *story));
+                state.held.extend(holds.iter().map(|hold| hold.story.clone()));
                 Ok(())
             })
         })

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::Team;
 use crate::config::{Database, Project};
@@ -26,14 +26,27 @@ fn identity(database: &Database) -> Result<String> {
 impl Governor {
     /// This folder's project, and the database that its file names, with no secret in it.
     pub fn project_database(&self) -> Result<(PathBuf, String)> {
+        let has_own = self.config()?.settings.audit.db.secret().is_some();
+        ensure!(!has_own, "your config.json sets audit.db.connectionString, which comes before any project's");
         let Project { root, settings, .. } = Project::at(&self.setting.environment.cwd);
         let database = settings?.audit.db;
         database.secret().context("no .guardrails-agent.json here or above sets audit.db.connectionString")?;
         Ok((root, identity(&database)?))
     }
 
-    /// `database` is what the person was shown. `None` takes trust back.
-    pub fn trust(&self, root: PathBuf, database: Option<String>) -> Result<()> {
+    /// `database` is what the person was shown.
+    pub fn trust(&self, root: PathBuf, database: String) -> Result<()> {
+        self.set_trust(root, Some(database))
+    }
+
+    /// Works whatever has become of the project's file.
+    pub fn revoke_trust(&self) -> Result<()> {
+        let trusted: Trusted = self.store.read(|tx| tx.load_or_default(TRUSTED))?;
+        let root = self.setting.environment.cwd.ancestors().find(|folder| trusted.contains_key(*folder));
+        self.set_trust(root.context("no project here or above is trusted")?.into(), None)
+    }
+
+    fn set_trust(&self, root: PathBuf, database: Option<String>) -> Result<()> {
         self.write(|step| {
             step.journal(&Event::Trust { project: clean(&root.to_string_lossy(), 400), trusted: database.is_some() })?;
             step.tx.edit(TRUSTED, |trusted: &mut Trusted| {

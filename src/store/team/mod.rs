@@ -23,6 +23,9 @@ pub trait Backend: Send {
     fn commit(&mut self, wait: &Waiter) -> Result<()>;
     /// Whether the change with this id has not been taken before. A back end that cannot tell says yes.
     fn is_new(&mut self, wait: &Waiter, id: &str) -> Result<bool>;
+    fn remembers_changes(&self) -> bool {
+        false
+    }
     fn add_opening(&mut self, wait: &Waiter, user: &UserId, family: &Family, at: Time) -> Result<()>;
     /// Oldest first.
     fn openings(&mut self, wait: &Waiter, user: &UserId, after: Time) -> Result<Vec<Time>>;

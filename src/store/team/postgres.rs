@@ -36,7 +36,12 @@ pub fn describe(url: &str) -> Result<String> {
         tokio_postgres::config::Host::Unix(folder) => folder.display().to_string(),
     });
     let hosts: Vec<_> = hosts.chain(config.get_hostaddrs().iter().map(ToString::to_string)).collect();
-    Ok(format!("PostgreSQL database {} on {}", config.get_dbname().unwrap_or("(default)"), hosts.join(", ")))
+    let name = config.get_dbname().or(config.get_user()).unwrap_or("(default)");
+    Ok(format!(
+        "PostgreSQL database {name} on {} port {}",
+        hosts.join(", "),
+        config.get_ports().last().unwrap_or(&5432)
+    ))
 }
 
 /// The driver's own complaints could quote a password, so they are dropped.
@@ -49,8 +54,10 @@ fn parse(text: &str) -> Result<(Config, Option<String>)> {
     let mut url = Url::parse(text).map_err(|_| bad())?;
     // What follows a stray `/`, `?` or `#` in a password would be taken for a name, and shown.
     ensure!(!url.path().contains('@') && url.fragment().is_none(), bad());
+    // Here a plus is no space.
+    url.set_query(url.query().map(|query| query.replace('+', "%2B")).as_deref());
     let mut options: std::collections::BTreeMap<_, _> = url.query_pairs().into_owned().collect();
-    let roots = options.remove("sslrootcert").filter(|roots| roots != "system");
+    let roots = options.remove("sslrootcert");
     // TLS always verifies the server, so the driver's `require` is libpq's `verify-full`.
     let mode = options.entry("sslmode".into()).or_insert(if roots.is_some() { "require" } else { "disable" }.into());
     if mode.starts_with("verify-") {
@@ -60,7 +67,7 @@ fn parse(text: &str) -> Result<(Config, Option<String>)> {
         |text: &str| percent_encoding::utf8_percent_encode(text, percent_encoding::NON_ALPHANUMERIC).to_string();
     let query: Vec<_> = options.iter().map(|(key, value)| format!("{key}={}", encode(value))).collect();
     url.set_query(Some(&query.join("&")));
-    Ok((url.as_str().parse().map_err(|_| bad())?, roots))
+    Ok((url.as_str().parse().map_err(|_| bad())?, roots.filter(|roots| roots != "system")))
 }
 
 fn tls(roots: Option<String>) -> Result<MakeRustlsConnect> {
@@ -117,6 +124,11 @@ impl Postgres {
             })
         })?;
         let mut postgres = Postgres { client, names };
+        // A team has far more idle agents than a server has connections. The setting came with PostgreSQL 14.
+        wait.on(postgres.client.batch_execute(
+            "SELECT set_config(name, '30s', false) FROM (VALUES ('idle_session_timeout')) AS setting (name)
+             WHERE current_setting(name, true) IS NOT NULL",
+        ))?;
         postgres.create_tables(wait, &schema)?;
         Ok(postgres)
     }
@@ -166,9 +178,9 @@ impl Backend for Postgres {
         let keys: std::collections::BTreeSet<_> =
             locks.iter().map(|name| xxh3_64(format!("{}{name}", self.names[0].1).as_bytes()) as i64).collect();
         let locks: String = keys.iter().map(|key| format!("SELECT pg_advisory_xact_lock({key});")).collect();
-        // A laptop that sleeps in mid-transaction must not hold the team up.
+        // A laptop that sleeps in mid-transaction must lose its locks before those who wait for them give up.
         let replies = wait.on(self.client.simple_query(&format!(
-            "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = 3000;
+            "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = 2000;
              SET LOCAL statement_timeout = 3000; {locks} SELECT (extract(epoch FROM clock_timestamp()) * 1000)::bigint"
         )))?;
         let now = replies
@@ -185,6 +197,10 @@ impl Backend for Postgres {
     fn is_new(&mut self, wait: &Waiter, id: &str) -> Result<bool> {
         let sql = "INSERT INTO {changes} (id) VALUES ($1) ON CONFLICT DO NOTHING RETURNING 1";
         Ok(!self.query(wait, sql, &[(&id, Type::TEXT)])?.is_empty())
+    }
+
+    fn remembers_changes(&self) -> bool {
+        true
     }
 
     fn add_opening(&mut self, wait: &Waiter, user: &UserId, family: &Family, at: Time) -> Result<()> {

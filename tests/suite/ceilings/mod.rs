@@ -22,19 +22,29 @@ use usage_governor::policy::Ruling;
 use crate::support::logs::*;
 use crate::support::{Machine, TestClock, now};
 
-const PROJECT_FILE: &str = "project/.guardrails-agent.json";
+pub const PROJECT_FILE: &str = "project/.guardrails-agent.json";
 
 /// One user's governor, in this process on a clock that the test moves, and as the real binary.
-struct Site {
-    governor: Governor,
-    machine: Machine,
-    clock: TestClock,
+pub struct Site {
+    pub governor: Governor,
+    pub machine: Machine,
+    pub clock: TestClock,
 }
 
 impl Site {
     /// Every scenario begins here, so this alone decides where the shared state is kept.
     fn with(settings: Value) -> Site {
-        let (mut machine, clock) = (Machine::new(), TestClock::at(now().floor(Span::SECOND)));
+        #[cfg(unix)]
+        if module_path!().ends_with("on_postgres")
+            && let Some(team) = crate::support::postgres::Team::new()
+        {
+            return Site::on(team.clock.clone(), team.added_to(settings));
+        }
+        Site::on(TestClock::at(now().floor(Span::SECOND)), settings)
+    }
+
+    pub fn on(clock: TestClock, settings: Value) -> Site {
+        let mut machine = Machine::new();
         machine.set("CLAUDE_USER_ID", "user-1");
         machine.configure(settings);
         let site = Site { governor: machine.governor(&clock), machine, clock };
@@ -50,7 +60,7 @@ impl Site {
         Site::with(json!({"budgets": budgets}))
     }
 
-    fn set(&mut self, variable: &str, value: &str) {
+    pub fn set(&mut self, variable: &str, value: &str) {
         self.machine.set(variable, value);
         self.governor = self.machine.governor(&self.clock);
     }
@@ -59,7 +69,7 @@ impl Site {
         self.governor.scan(&|_, _| {}).unwrap();
     }
 
-    fn pass(&self, minutes: i64) {
+    pub fn pass(&self, minutes: i64) {
         self.clock.advance(Span::minutes(minutes));
     }
 
@@ -71,49 +81,49 @@ impl Site {
         self.governor.check_admission(caller, &from_value(arguments).unwrap()).unwrap()
     }
 
-    fn check(&self, session: &str, arguments: Value) -> Admission {
+    pub fn check(&self, session: &str, arguments: Value) -> Admission {
         self.check_as(&caller(session), arguments)
     }
 
-    fn open(&self, session: &str) -> Admission {
+    pub fn open(&self, session: &str) -> Admission {
         self.check(session, json!({}))
     }
 
     /// Takes no slot and no hold.
-    fn look(&self, arguments: Value) -> Admission {
+    pub fn look(&self, arguments: Value) -> Admission {
         self.check_as(&Caller::default(), arguments)
     }
 
-    fn finish(&self, session: &str, arguments: Value) -> Value {
+    pub fn finish(&self, session: &str, arguments: Value) -> Value {
         to_value(self.governor.finish_work(&caller(session), &from_value(arguments).unwrap()).unwrap()).unwrap()
     }
 
     /// A whole session that reports `outcome`.
-    fn session(&self, session: &str, outcome: &str) -> Value {
+    pub fn session(&self, session: &str, outcome: &str) -> Value {
         self.open(session);
         self.finish(session, json!({"outcome": outcome}))
     }
 
-    fn trip(&self) {
+    pub fn trip(&self) {
         (1..=3).for_each(|n| drop(self.session(&format!("failing-{n}"), "failure")));
     }
 
-    fn hook(&self, session: &str, event: HookEvent) -> Ruling {
+    pub fn hook(&self, session: &str, event: HookEvent) -> Ruling {
         self.governor.hook(&Caller { vendor: Some(Vendor::Anthropic), ..caller(session) }, &event).unwrap()
     }
 
-    fn log(&self, session: &str, mut reply: Value) {
+    pub fn log(&self, session: &str, mut reply: Value) {
         reply["sessionId"] = session.into();
         self.machine.append(&format!(".claude/projects/-project/{session}.jsonl"), lines([&reply]));
         self.scan();
     }
 
-    fn reply(&self, cents: u64) -> Value {
+    pub fn reply(&self, cents: u64) -> Value {
         claude_reply(&uuid::Uuid::new_v4().to_string(), self.clock.now(), cents)
     }
 
     /// A subagent's request, which adds cost and leaves the session's context alone.
-    fn spend(&self, session: &str, branch: &str, cents: u64) {
+    pub fn spend(&self, session: &str, branch: &str, cents: u64) {
         let mut reply = self.reply(cents);
         (reply["gitBranch"], reply["isSidechain"]) = (branch.into(), true.into());
         self.log(session, reply);
@@ -125,7 +135,7 @@ impl Site {
         self.log(session, reply);
     }
 
-    fn story(&self, id: &str) -> Value {
+    pub fn story(&self, id: &str) -> Value {
         to_value(self.governor.story(&id.into()).unwrap()).unwrap()
     }
 
@@ -135,17 +145,17 @@ impl Site {
     }
 
     /// As a person who types the word.
-    fn confirm(&self, loosening: &Loosening) {
+    pub fn confirm(&self, loosening: &Loosening) {
         let Proposal::Ask(question) = self.governor.propose(loosening).unwrap() else { panic!("nothing was asked") };
         assert!(self.governor.decide(loosening, &question.ticket, Answer::Typed("confirm".into())).unwrap().applied);
     }
 
-    fn grant(&self, story: &str, dollars: u32) {
+    pub fn grant(&self, story: &str, dollars: u32) {
         let request = from_value(json!({"userStoryId": story, "amountUsd": dollars, "reason": "release"})).unwrap();
         self.confirm(&self.governor.raise_loosening(&Caller::default(), &request).unwrap());
     }
 
-    fn command(&self, line: &str) -> std::process::Command {
+    pub fn command(&self, line: &str) -> std::process::Command {
         self.machine.command(&line.split_whitespace().collect::<Vec<_>>())
     }
 
@@ -168,11 +178,11 @@ fn caller(session: &str) -> Caller {
 }
 
 /// The worst severity that one check found, or `-`.
-fn severity(admission: &Admission, check: &str) -> String {
+pub fn severity(admission: &Admission, check: &str) -> String {
     let finding = admission.findings.iter().find(|finding| finding.check.to_string() == check);
     finding.map_or("-".into(), |finding| finding.severity.to_string())
 }
 
-fn task(story: &str, dollars: f64) -> Value {
+pub fn task(story: &str, dollars: f64) -> Value {
     json!({"userStoryId": story, "estimatedCostUsd": dollars})
 }

@@ -101,11 +101,17 @@ impl Machine {
 }
 
 #[derive(Clone)]
-pub struct TestClock(Arc<AtomicI64>);
+pub struct TestClock(Arc<AtomicI64>, Arc<dyn Fn(Time) + Send + Sync>);
 
 impl TestClock {
     pub fn at(time: Time) -> TestClock {
-        TestClock(Arc::new(time.0.into()))
+        TestClock::followed(time, drop)
+    }
+
+    /// `follower` is told each time that it shows.
+    pub fn followed(time: Time, follower: impl Fn(Time) + Send + Sync + 'static) -> TestClock {
+        follower(time);
+        TestClock(Arc::new(time.0.into()), Arc::new(follower))
     }
 
     pub fn now(&self) -> Time {
@@ -114,5 +120,6 @@ impl TestClock {
 
     pub fn advance(&self, by: Span) {
         self.0.fetch_add(by.0, Ordering::SeqCst);
+        self.1(self.now());
     }
 }

@@ -4,6 +4,8 @@ mod client;
 pub mod logs;
 mod machine;
 #[cfg(unix)]
+pub mod postgres;
+#[cfg(unix)]
 mod terminal;
 
 use std::time::{Duration, Instant};
