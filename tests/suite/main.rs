@@ -15,6 +15,7 @@ mod rules;
 mod server;
 mod settings;
 mod setup;
+mod sqlserver;
 mod support;
 #[cfg(unix)]
 mod team;

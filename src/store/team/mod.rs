@@ -2,12 +2,14 @@
 //!
 //! Every time that crosses this boundary is on the database's clock.
 
+pub mod odbc;
 mod postgres;
+mod sqlserver;
 
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow};
 use serde::{Deserialize, Serialize};
 
 use crate::config::Database;
@@ -86,13 +88,16 @@ pub struct TeamRow {
 pub fn connect(wait: &Waiter, database: &Database) -> Result<Box<dyn Backend>> {
     match database.secret().context("no connection string is set")? {
         url if postgres::is_url(url) => Ok(Box::new(postgres::Postgres::connect(wait, url, database)?)),
-        _ => bail!("audit.db.connectionString must start with postgres://"),
+        text => Ok(Box::new(sqlserver::SqlServer::connect(wait, text, database)?)),
     }
 }
 
 /// The server and database that a connection string names, and nothing else of it.
 pub fn describe(database: &Database) -> Result<String> {
-    postgres::describe(database.secret().context("no connection string is set")?)
+    match database.secret().context("no connection string is set")? {
+        url if postgres::is_url(url) => postgres::describe(url),
+        text => Ok(odbc::parse(text)?.place),
+    }
 }
 
 /// Runs the drivers' futures for the synchronous core, until one deadline.
