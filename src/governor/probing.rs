@@ -122,11 +122,7 @@ impl Step<'_> {
     fn need(self, vendor: Vendor) -> Result<Option<Need>> {
         self.view_quota(vendor, |quota, world| {
             let is_metered = || quota.verdict(&Demand::default(), world).windows.iter().any(|w| w.reading.is_some());
-            (quota.is_subscribed(world.now) || is_metered()).then(|| Need {
-                last_request: quota.subscription_used,
-                constrained: quota.is_constrained(world),
-                confirmation_due: quota.confirmation_due(),
-            })
+            (quota.is_subscribed(world.now) || is_metered()).then(|| quota.need(world))
         })
     }
 

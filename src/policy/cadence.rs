@@ -11,6 +11,8 @@ const RECENT: Span = Span::minutes(30);
 const RETRY_AFTER: Span = Span::seconds(65);
 /// A client that still repeats a reading this old is being refused by its vendor.
 const LONGEST_REUSE: Span = Span::minutes(5);
+/// Vendors throttle those who ask every minute.
+const SHORTEST_INTERVAL: Span = Span::minutes(3);
 
 /// A wait whose length varies, so that machines do not ask in step.
 pub struct Wait {
@@ -32,6 +34,8 @@ pub struct Need {
     pub constrained: bool,
     /// From when a reading could confirm a candidate.
     pub confirmation_due: Option<Time>,
+    /// Much has been spent since the last reading, and nothing says yet how much of the quota that is.
+    pub blind: bool,
 }
 
 /// One source's schedule.
@@ -69,7 +73,8 @@ impl Cadence {
             let retry = got_cached && self.asked_at - from < LONGEST_REUSE && now - self.asked_at >= RETRY_AFTER;
             from <= now && (self.asked_at < from || retry)
         };
-        self.due <= now || need.confirmation_due.is_some_and(confirms)
+        let early = need.blind && self.failure.is_none() && now - self.asked_at >= SHORTEST_INTERVAL;
+        self.due <= now || early || need.confirmation_due.is_some_and(confirms)
     }
 
     pub fn ask(&mut self, now: Time, chance: f64) {

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::detector::CONFIRM_AFTER;
 use super::intake;
 use super::series::Series;
-use super::{Demand, Verdict, World};
+use super::{Demand, Need, Verdict, World};
 use crate::model::*;
 
 /// A vendor with no request for this long is unused.
@@ -80,6 +80,20 @@ impl Quota {
     pub fn is_constrained(&self, world: World) -> bool {
         self.series.iter().any(|series| series.cut.is_some_and(|cut| cut.budget < cut.baseline))
             || self.verdict(&Demand::default(), world).tier(None) == Some(Tier::Red)
+    }
+
+    /// What calls for a reading now.
+    pub fn need(&self, world: World) -> Need {
+        // Longer windows take too long to fill for a few minutes to matter.
+        let mut short = self.series.iter().filter(|series| {
+            series.window == Window::FIVE_HOURS && series.limit.is_none() && series.account == self.account
+        });
+        Need {
+            last_request: self.subscription_used,
+            constrained: self.is_constrained(world),
+            confirmation_due: self.confirmation_due(),
+            blind: short.any(|series| series.is_blind(world)),
+        }
     }
 
     /// When another reading could confirm every open candidate.

@@ -11,6 +11,8 @@ use crate::model::*;
 /// Capacity is learned only from this much movement of the meter, and this much burn.
 const LEAST_RISE: Percent = Percent::points(5);
 const LEAST_BURN: Money = Money(250_000);
+/// Enough to learn a small plan's capacity from, and far from filling it.
+const BLIND_AFTER: Money = Money(3_000_000);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -99,6 +101,12 @@ impl Series {
             Some(learned) => Some(learned.max(self.learned_before.unwrap_or_default().scale(4, 5))),
             None => self.learned_before,
         }
+    }
+
+    /// Without a capacity the gauge stands still between readings, and a burst can fill the window unseen.
+    pub fn is_blind(&self, world: World) -> bool {
+        let unread = |latest: &Reading| world.burn.after(latest.at, self.quota_scope()) >= BLIND_AFTER;
+        self.capacity().is_none() && self.latest.as_ref().is_some_and(unread)
     }
 
     pub fn learn(&mut self, world: World) {

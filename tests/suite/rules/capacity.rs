@@ -1,6 +1,7 @@
 //! Learning how much burn fills a window.
 
-use usage_governor::model::Billing;
+use usage_governor::model::{Billing, Failure, Span, Time};
+use usage_governor::policy::{Cadence, Need};
 
 use super::*;
 
@@ -42,4 +43,24 @@ fn capacity_outlives_its_window_and_shrinks_slowly() {
 fn a_new_plan_forgets_the_capacity_of_earlier_windows() {
     let next = Scene::codex().plan("plus").calibrated().wait(300).restarted();
     assert_eq!(["plus", "pro"].map(|plan| points_a_dollar(next.clone().plan(plan).reads(1.0))), [10.0, 0.0]);
+}
+
+#[test]
+fn three_unread_dollars_call_for_a_reading_until_capacity_is_known() {
+    let blind = |scene: Scene, dollars| scene.wait(1).spend(dollars).apply(|quota, world| quota.need(world).blind);
+    let unlearned = Scene::claude().five_hours().reads(10.0);
+    assert_eq!([2.999999, 3.0, 3.000001].map(|dollars| blind(unlearned.clone(), dollars)), [false, true, true]);
+    assert!(!blind(rises(Scene::claude().five_hours(), 5.0, 1.0), 9.0));
+    assert!(!blind(Scene::claude().weekly().reads(10.0), 9.0));
+}
+
+#[test]
+fn that_reading_waits_three_minutes_and_spares_a_failing_source() {
+    let need = Need { last_request: Time(0), constrained: false, confirmation_due: None, blind: true };
+    let (mut cadence, asked_at) = (Cadence::default(), Scene::claude().now);
+    cadence.ask(asked_at, 0.0);
+    let due = |cadence: Cadence| [179, 180, 181].map(|seconds| cadence.is_due(need, asked_at + Span::seconds(seconds)));
+    assert_eq!(due(cadence), [false, true, true]);
+    cadence.answered(Err(Failure::NoQuota), asked_at, 0.0);
+    assert_eq!(due(cadence), [false; 3]);
 }

@@ -2,7 +2,7 @@
 
 use usage_governor::config::Config;
 use usage_governor::model::*;
-use usage_governor::policy::{Demand, Enforcement, Held, Hold, INTERVAL, Moment, Ruling, TaskCosts, ToolKind};
+use usage_governor::policy::{Cadence, Demand, Enforcement, Held, Hold, Moment, Ruling, TaskCosts, ToolKind, Verdict};
 
 use super::tally::{Ended, Tally};
 use super::workload::Workload;
@@ -14,6 +14,10 @@ use crate::vendor::Account;
 const START: Time = Time(1_800_000_000_000);
 const VENDOR: Vendor = Vendor::Anthropic;
 const CUT_OFF: Percent = Percent::points(90);
+/// How often the probe schedule and the tier are looked at.
+const TICK: Span = Span::minutes(1);
+/// A tier that falls, and is back within this time, has flapped.
+const FLAP_WITHIN: Span = Span::minutes(5);
 
 struct Agent {
     id: SessionId,
@@ -36,7 +40,11 @@ pub struct Life<'a> {
     agents: Vec<Agent>,
     holds: Vec<Hold>,
     costs: TaskCosts,
-    probes_at: Time,
+    ticks_at: Time,
+    cadence: Cadence,
+    tier: Option<Tier>,
+    /// The tier that was last left for a better one, and when.
+    eased: Option<(Tier, Time)>,
     newest: Option<Reading>,
     saw_red: bool,
 }
@@ -71,7 +79,10 @@ impl<'a> Life<'a> {
             machine: Machine::new(VENDOR, Config::default(), START),
             holds: Vec::new(),
             costs: TaskCosts::default(),
-            probes_at: if setting.readings == Readings::Probes { START } else { Time::MAX },
+            ticks_at: START,
+            cadence: Cadence::default(),
+            tier: None,
+            eased: None,
             newest: None,
             saw_red: false,
         }
@@ -81,16 +92,48 @@ impl<'a> Life<'a> {
     pub fn live(mut self, windows: usize) {
         while self.tally.windows.len() < windows {
             let who = (0..self.agents.len()).min_by_key(|&who| self.agents[who].acts_at).expect("there are agents");
-            self.move_to(self.agents[who].acts_at.min(self.probes_at));
-            if self.machine.now == self.probes_at {
-                self.probes_at = self.machine.now + INTERVAL.pick(self.dice.between(0.0, 1.0));
-                self.observe(self.read(Source::ClaudeGetUsage));
+            self.move_to(self.agents[who].acts_at.min(self.ticks_at));
+            if self.machine.now == self.ticks_at {
+                self.ticks_at = self.machine.now + TICK;
+                self.probe();
+                self.count_flap();
                 continue;
             }
             self.log_reply(who);
             let next = if self.agents[who].requests_left == 0 { self.begin_task(who) } else { self.request(who) };
             self.agents[who].acts_at = next;
         }
+    }
+
+    fn probe(&mut self) {
+        if self.setting.readings != Readings::Probes {
+            return;
+        }
+        let (now, need) = (self.machine.now, self.machine.apply(|quota, world| quota.need(world)));
+        if self.cadence.is_wanted(need, now) && self.cadence.is_due(need, now) {
+            self.tally.early_probes += usize::from(now < self.cadence.due);
+            self.cadence.ask(now, self.dice.between(0.0, 1.0));
+            self.observe(self.read(Source::ClaudeGetUsage));
+        }
+    }
+
+    fn count_flap(&mut self) {
+        let (now, tier) = (self.machine.now, self.verdict(&Demand::default()).worst(None).map(|window| window.tier));
+        match std::mem::replace(&mut self.tier, tier).zip(tier) {
+            Some((before, tier)) if tier < before => self.eased = Some((before, now)),
+            Some((before, tier)) if tier > before => {
+                let is_back = self.eased.take().is_some_and(|(left, at)| left <= tier && now - at <= FLAP_WITHIN);
+                self.tally.flaps += usize::from(is_back);
+            }
+            _ => {}
+        }
+    }
+
+    fn verdict(&mut self, demand: &Demand) -> Verdict {
+        self.machine.apply(|quota, world| {
+            quota.advance(world);
+            quota.verdict(demand, world)
+        })
     }
 
     fn move_to(&mut self, now: Time) {
@@ -164,7 +207,7 @@ impl<'a> Life<'a> {
 
     /// When to try again, if the hook says stop. The agents give no estimates and ignore every warning.
     fn hook(&mut self, who: usize, moment: Moment) -> Option<Time> {
-        let (agent, now) = (&mut self.agents[who], self.machine.now);
+        let (agent, now) = (&self.agents[who], self.machine.now);
         let demand = Demand { session: Some(agent.id.clone()), ..self.pool.clone().into() };
         let demand = match moment {
             Moment::Prompt { .. } => {
@@ -173,13 +216,10 @@ impl<'a> Life<'a> {
             // A guess is no reason to stop work that has begun.
             _ => Demand { running: true, ..demand },
         };
-        let verdict = self.machine.apply(|quota, world| {
-            quota.advance(world);
-            quota.verdict(&demand, world)
-        });
+        let verdict = self.verdict(&demand);
         self.saw_red |= verdict.tier(None) == Some(Tier::Red);
         let findings = Vec::from_iter(verdict.finding(&demand, self.machine.config.strict, now));
-        let ruling = agent.enforcement.rule(moment, &findings, now);
+        let ruling = self.agents[who].enforcement.rule(moment, &findings, now);
         matches!(ruling, Ruling::Stop(_)).then(|| retry_time(&findings).expect("a quota block has a retry time"))
     }
 

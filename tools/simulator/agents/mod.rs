@@ -89,12 +89,17 @@ impl fmt::Display for Report {
             match load {
                 Load::Heavy => {
                     let (hit, used, stopped) = (tally.hit(), tally.median_use(), tally.stopped_midway());
-                    writeln!(out, "limit hit {hit:.2}%, median use {used:.1}%, tasks stopped midway {stopped:.1}%")?
+                    write!(out, "limit hit {hit:.2}%, median use {used:.1}%, tasks stopped midway {stopped:.1}%")?
                 }
                 Load::Light => {
-                    writeln!(out, "RED in {:.2}% of {} windows", tally.light_and_red(), tally.light().count())?
+                    write!(out, "RED in {:.2}% of {} windows", tally.light_and_red(), tally.light().count())?
                 }
             }
+            if *guard == Guard::Governor {
+                let (flaps, probes) = (tally.per_window(tally.flaps), tally.per_window(tally.early_probes));
+                write!(out, "; a window has {flaps:.2} flaps and {probes:.2} early probes")?;
+            }
+            writeln!(out)?;
         }
         Ok(())
     }

@@ -11,6 +11,9 @@ pub struct Tally {
     pub tasks: usize,
     /// By a hook or by the vendor.
     pub stopped: usize,
+    pub flaps: usize,
+    /// Sooner than the usual interval.
+    pub early_probes: usize,
 }
 
 pub struct Ended {
@@ -36,6 +39,10 @@ impl Tally {
 
     pub fn stopped_midway(&self) -> f64 {
         share(self.stopped, self.tasks)
+    }
+
+    pub fn per_window(&self, count: usize) -> f64 {
+        count as f64 / self.windows.len() as f64
     }
 
     pub fn light(&self) -> impl Iterator<Item = &Ended> {

@@ -2,7 +2,7 @@
 
 use usage_governor::config::Config;
 use usage_governor::model::*;
-use usage_governor::policy::{Cadence, Demand, Need};
+use usage_governor::policy::{Cadence, Demand};
 
 use super::promptness::{Hindrance, Promptness};
 use super::safety::Safety;
@@ -222,15 +222,10 @@ impl<'a> Life<'a> {
     }
 
     fn probe(&mut self) {
-        let (now, confirmation_due) = (self.machine.now, self.machine.quota.confirmation_due());
-        let mut need =
-            Need { last_request: self.machine.quota.subscription_used, constrained: false, confirmation_due };
+        let (now, need) = (self.machine.now, self.machine.apply(|quota, world| quota.need(world)));
         self.cadence.follow_clock(now);
-        if !self.cadence.is_suspended(now) && self.cadence.is_due(need, now) {
-            need.constrained = self.machine.apply(|quota, world| quota.is_constrained(world));
-            if self.cadence.is_wanted(need, now) {
-                self.ask_client();
-            }
+        if !self.cadence.is_suspended(now) && self.cadence.is_due(need, now) && self.cadence.is_wanted(need, now) {
+            self.ask_client();
         }
         let waiting = self.machine.quota.confirmation_due().is_some() && !self.cadence.is_suspended(now);
         self.next_probe = self.now + if waiting { TICK } else { self.cadence.due - now };
