@@ -1,6 +1,7 @@
 //! The commands and their options. Doc comments here are the help text.
 
 use std::ffi::OsString;
+use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
@@ -10,7 +11,7 @@ use crate::store::GroupBy;
 
 /// Decides what coding agents may spend.
 #[derive(Parser)]
-#[command(name = "usage-governor", version)]
+#[command(name = "usage-governor", version, after_help = examples!("demo", "setup", "status --watch"))]
 pub struct Cli {
     /// The governor's own folder [default: $USAGE_GOVERNOR_HOME, else ~/.usage-governor]
     #[arg(long, global = true, value_name = "DIR")]
@@ -24,52 +25,100 @@ pub struct Cli {
     pub command: Command,
 }
 
+/// A command's last lines of help.
+macro_rules! examples {
+    ($($line:literal),+) => { concat!("Examples:", $("\n  usage-governor ", $line),+) };
+}
+use examples;
+
 #[derive(Subcommand)]
 pub enum Command {
+    /// Watch the governor at work on simulated logs, in a throw-away home
+    #[command(after_help = examples!("demo", "demo --html demo.html"))]
+    Demo(DemoArgs),
     /// Add the server, the hooks and the status line to the installed clients
+    #[command(after_help = examples!("setup --dry-run", "setup --yes", "setup --remove --yes"))]
     Setup(SetupArgs),
     /// Check each source, hook, price and setting, and name the fix; exit 1 on a fault
     Doctor(Output),
-    /// Run the MCP server on standard input and output
-    Serve,
-    /// Show each window's use and tier
+    /// Show each window's use and tier, what is blocking, and who is spending
+    #[command(after_help = examples!("status --watch", "status --vendor claude --json"))]
     Status(StatusArgs),
-    /// Read what the logs have gained, and list any that are damaged
-    Scan(Output),
-    /// Scan, then ask the vendors for any quota reading that is due
-    WatchResets(WatchArgs),
-    /// Be Claude Code's status line: record its quota figures and print a gauge
-    Statusline(StatuslineArgs),
-    /// Add up tokens and cost
+    /// Add up tokens and cost, or write the page that shows your night
+    #[command(after_help = examples!("report --html night.html", "report --by model --since 7d", "report --by day --csv"))]
     Report(ReportArgs),
     /// Show the journal: what was decided, and why
+    #[command(after_help = examples!("log -n 10"))]
     Log(LogArgs),
     /// Confirm an early reset; with no arguments, list the candidates
+    #[command(after_help = examples!("confirm-reset", "confirm-reset openai weekly r5f3a9c01"))]
     ConfirmReset(ConfirmResetArgs),
     /// Clear an agent family's circuit breaker
+    #[command(after_help = examples!("guardrails-reset shop"))]
     GuardrailsReset {
         /// By default, $CLAUDE_AGENT_FAMILY or this project's name
         family: Option<Family>,
     },
     /// Grant a story more money for a time
+    #[command(after_help = examples!("raise-ceiling PROJ-142 10 --hours 8 --reason 'one more review'"))]
     RaiseCeiling(RaiseArgs),
-    /// Ask whether work may start. Exits 0 if so, 75 to retry later, 77 if a person must act
-    Check(CheckArgs),
-    /// Wait until work may start
-    Wait(WaitArgs),
-    /// Wait for room, hold it while a command runs, and pass on its exit code
-    Run(RunArgs),
     /// Let this project's file name a team database
     Trust {
         /// Take the trust back
         #[arg(long)]
         revoke: bool,
     },
+    /// Ask whether work may start. Exits 0 if so, 75 to retry later, 77 if a person must act
+    #[command(after_help = examples!("check --vendor claude --story PROJ-142 --estimated-cost 2"))]
+    Check(CheckArgs),
+    /// Wait until work may start
+    #[command(after_help = examples!("wait --vendor codex --timeout 5h"))]
+    Wait(WaitArgs),
+    /// Wait for room, hold it while a command runs, and pass on its exit code
+    #[command(after_help = examples!("run --story PROJ-142 --priority low -- claude -p 'fix the build'"))]
+    Run(RunArgs),
+    /// Run the MCP server, on standard input and output unless told otherwise
+    #[command(after_help = examples!("serve", "serve --http 127.0.0.1:8931"))]
+    Serve {
+        /// Serve /mcp and /metrics on this loopback address, to holders of the token in the home's http-token
+        #[arg(long, value_name = "ADDR", value_parser = address)]
+        http: Option<SocketAddr>,
+    },
+    /// Read what the logs have gained, and list any that are damaged
+    Scan(Output),
+    /// Scan, then ask the vendors for any quota reading that is due
+    #[command(after_help = examples!("watch-resets --now"))]
+    WatchResets(WatchArgs),
+    /// Be Claude Code's status line: record its quota figures and print a gauge
+    Statusline(StatuslineArgs),
     /// Answer a client's hook, from standard input
     Hook {
         /// claude, codex or gemini
         client: Vendor,
     },
+    /// Print a shell's completion script
+    #[command(after_help = examples!("completions bash >> ~/.bash_completion"))]
+    Completions {
+        /// Which shell
+        shell: clap_complete::Shell,
+    },
+    /// Print the JSON Schema of config.json, for an editor
+    #[command(after_help = examples!("schema > config.schema.json"))]
+    Schema {
+        /// That of .guardrails-agent.json instead
+        #[arg(long)]
+        project: bool,
+    },
+}
+
+#[derive(Args)]
+pub struct DemoArgs {
+    /// Stop while a reset awaits confirmation, and serve that state on standard input and output
+    #[arg(long)]
+    pub serve: bool,
+    /// Also write the report of that moment as a page
+    #[arg(long, value_name = "FILE")]
+    pub html: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -97,6 +146,9 @@ pub struct StatusArgs {
     /// Only this vendor: anthropic, openai, google or xai
     #[arg(long)]
     pub vendor: Option<Vendor>,
+    /// Keep it up to date, until Ctrl-C
+    #[arg(long, conflicts_with = "json")]
+    pub watch: bool,
     #[command(flatten)]
     pub output: Output,
 }
@@ -129,8 +181,14 @@ pub struct ReportArgs {
     #[arg(long, value_name = "WHEN")]
     pub until: Option<String>,
     /// The whole team's cost by story, user and model, from its PostgreSQL database
-    #[arg(long, conflicts_with_all = ["by", "since", "until"])]
+    #[arg(long, conflicts_with_all = ["by", "since", "until", "csv", "html"])]
     pub team: bool,
+    /// Print CSV
+    #[arg(long, conflicts_with = "json")]
+    pub csv: bool,
+    /// Write one page with the windows, costs, blocks and what awaits you
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["by", "json", "csv"])]
+    pub html: Option<PathBuf>,
     #[command(flatten)]
     pub output: Output,
 }
@@ -239,6 +297,12 @@ pub struct RunArgs {
     /// The program and its arguments
     #[arg(last = true, required = true, value_name = "CMD")]
     pub command: Vec<OsString>,
+}
+
+fn address(text: &str) -> Result<SocketAddr, &'static str> {
+    text.replacen("localhost", "127.0.0.1", 1)
+        .parse()
+        .map_err(|_| "expected an address and a port, such as 127.0.0.1:8931")
 }
 
 fn length_of_time(text: &str) -> Result<Span, &'static str> {

@@ -1,6 +1,5 @@
 //! Admission for scripts, by exit code.
 
-use std::io::Write;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
@@ -8,7 +7,7 @@ use anyhow::{Result, bail};
 
 use super::args::{CheckArgs, WaitArgs, WorkArgs};
 use super::scan;
-use super::terminal::{json, say};
+use super::terminal::{json, note, say};
 use crate::governor::*;
 use crate::model::*;
 
@@ -91,10 +90,6 @@ impl Applicant<'_> {
 /// Each waiter draws its own, so that they do not all start at the moment when there is room.
 fn pause(random: &mut fastrand::Rng) -> Duration {
     Duration::from_millis(random.u64(1000..5000))
-}
-
-pub fn note(text: impl std::fmt::Display) {
-    writeln!(std::io::stderr(), "usage-governor: {text}").ok();
 }
 
 pub fn exit_code(admission: &Admission) -> ExitCode {

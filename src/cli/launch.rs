@@ -8,7 +8,8 @@ use anyhow::{Context, Result};
 use tokio::process::Command;
 
 use super::args::RunArgs;
-use super::check::{Applicant, describe, exit_code, note};
+use super::check::{Applicant, describe, exit_code};
+use super::terminal::note;
 use crate::governor::{FinishRequest, Governor, LAUNCHER_VARIABLE};
 use crate::model::{Decision, Outcome, SessionId};
 

@@ -2,7 +2,9 @@
 
 mod args;
 mod check;
+mod dashboard;
 mod decide;
+mod demo;
 mod doctor;
 mod hook;
 mod launch;
@@ -23,7 +25,7 @@ use anyhow::Result;
 use args::{Cli, Command};
 use clap::{CommandFactory, Parser};
 
-use crate::config::{Environment, Home};
+use crate::config::{Config, Environment, Home, ProjectConfig, schema};
 use crate::governor::{Governor, Setting};
 
 pub fn main() -> ExitCode {
@@ -59,6 +61,12 @@ fn is_hook() -> bool {
     std::env::args_os().skip(1).find(|word| commands.find_subcommand(word).is_some()).is_some_and(|word| word == "hook")
 }
 
+fn completions(shell: clap_complete::Shell) -> Result<String> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), env!("CARGO_PKG_NAME"), &mut script);
+    Ok(String::from_utf8(script)?)
+}
+
 fn run(cli: Cli) -> Result<ExitCode> {
     let setting = Environment::capture().map(|environment| {
         let home = Home::locate(cli.home.as_deref(), &environment);
@@ -70,7 +78,11 @@ fn run(cli: Cli) -> Result<ExitCode> {
     };
     let open = || Governor::open(setting.clone());
     match cli.command {
-        Command::Serve => serve::run(setting)?,
+        Command::Serve { http } => serve::run(setting, http)?,
+        Command::Demo(args) => demo::run(&args)?,
+        Command::Completions { shell } => terminal::say(completions(shell)?)?,
+        Command::Schema { project: false } => terminal::json(&schema::<Config>())?,
+        Command::Schema { project: true } => terminal::json(&schema::<ProjectConfig>())?,
         Command::Status(args) => status::run(&open()?, &args)?,
         Command::Setup(args) => setup::run(&setting, &args)?,
         Command::Doctor(output) => return doctor::run(&setting, &output),

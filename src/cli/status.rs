@@ -1,42 +1,42 @@
+use std::time::Duration;
+
 use anyhow::Result;
+use console::Term;
 
 use super::args::StatusArgs;
-use super::scan;
-use super::terminal::{json, local, say, table};
-use crate::governor::{Caller, Governor};
-use crate::model::Event;
+use super::terminal::{json, say, width};
+use super::{dashboard, scan};
+use crate::governor::{Background, Caller, Governor};
+
+const REDRAW_EVERY: Duration = Duration::from_secs(1);
 
 pub fn run(governor: &Governor, args: &StatusArgs) -> Result<()> {
     scan::with_progress(governor)?;
     governor.share(&Caller::default(), None, &[])?;
-    let (status, now) = (governor.status(&Caller::default(), args.vendor)?, governor.setting.now());
     if args.output.json {
-        return json(&status);
+        return json(&governor.status(&Caller::default(), args.vendor)?);
     }
-    let mut table = table(&["window", "tier", "used", "resets", "from"], usize::MAX);
-    for window in &status.windows {
-        let budget =
-            window.burn_weighted.zip(window.budget_weighted).map(|(burn, budget)| format!("{burn} of {budget}"));
-        let reading = window
-            .reading
-            .as_ref()
-            .map(|reading| format!("{} by {}, {} ago", reading.used_pct, reading.source, now - reading.at));
-        let sources: Vec<_> = budget.into_iter().chain(reading).collect();
-        let resets = window.resets_at.map(|at| local(at, now)).unwrap_or_default();
-        table.add_row([
-            window.name(),
-            window.tier.to_string(),
-            window.used_pct.to_string(),
-            resets,
-            sources.join("; "),
-        ]);
+    let draw = || anyhow::Ok(dashboard::draw(&governor.overview(args.vendor)?, width()));
+    if args.watch { watch(governor, draw) } else { say(draw()?) }
+}
+
+/// It changes no mode of the terminal, so it can be ended at any moment.
+fn watch(governor: &Governor, draw: impl Fn() -> Result<String>) -> Result<()> {
+    // With no server running, nobody else would scan or ask the vendors.
+    let _background = Background::start(governor.setting.clone());
+    let (terminal, mut shown) = (Term::buffered_stdout(), String::new());
+    loop {
+        // A setting that is being edited should not end the watch.
+        let frame = draw().unwrap_or_else(|error| format!("error: {error:#}"));
+        if frame != shown && terminal.is_term() {
+            terminal.clear_screen()?;
+            let fitting = frame.lines().take(usize::from(terminal.size().0).saturating_sub(1));
+            fitting.into_iter().try_for_each(|line| terminal.write_line(line))?;
+            terminal.flush()?;
+        } else if frame != shown {
+            say(format!("{frame}\n"))?;
+        }
+        shown = frame;
+        std::thread::sleep(REDRAW_EVERY);
     }
-    if !status.windows.is_empty() {
-        say(table.trim_fmt() + "\n")?;
-    }
-    say(&status.advice)?;
-    status.candidates.iter().try_for_each(say)?;
-    let shadowed = status.would_have_applied.iter().cloned().map(Event::WouldHaveApplied);
-    shadowed.into_iter().try_for_each(say)?;
-    status.notes.iter().try_for_each(say)
 }

@@ -13,8 +13,24 @@ pub fn say(text: impl Display) -> Result<()> {
     Ok(std::io::stdout().write_all(format!("{text}\n").as_bytes())?)
 }
 
+/// For the person, beside output that a program may be reading.
+pub fn note(text: impl Display) {
+    writeln!(std::io::stderr(), "usage-governor: {text}").ok();
+}
+
 pub fn json(value: &impl serde::Serialize) -> Result<()> {
     say(serde_json::to_string_pretty(value)?)
+}
+
+/// `COLUMNS` comes first, so that a pipe can be given a width too.
+pub fn width() -> usize {
+    let given = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
+    given.or(console::Term::stdout().size_checked().map(|(_, columns)| columns)).unwrap_or(80).clamp(20, 120).into()
+}
+
+pub fn wrap(text: &str, indent: &str, width: usize) -> String {
+    let options = textwrap::Options::new(width).initial_indent(indent).subsequent_indent(indent);
+    textwrap::fill(text, options.word_splitter(textwrap::WordSplitter::NoHyphenation))
 }
 
 /// A table whose columns from `first_number` on hold numbers.

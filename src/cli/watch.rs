@@ -9,6 +9,7 @@ use crate::model::Time;
 pub fn run(governor: &Governor, args: &WatchArgs) -> Result<()> {
     scan::with_progress(governor)?;
     let sources = governor.probe(if args.now { Timing::Now } else { Timing::Scheduled })?;
+    governor.alert()?;
     if args.output.json {
         return json(&serde_json::json!({ "sources": sources }));
     }

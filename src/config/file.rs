@@ -149,8 +149,13 @@ pub fn keys_of<T: JsonSchema>() -> Vec<(String, Value)> {
             walk(&format!("{prefix}<name>."), &schema["additionalProperties"], keys);
         }
     }
-    let settings = schemars::generate::SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
     let mut keys = Vec::new();
-    walk("", settings.into_generator().root_schema_for::<T>().as_value(), &mut keys);
+    walk("", schema::<T>().as_value(), &mut keys);
     keys
+}
+
+/// In the draft that most editors know.
+pub fn schema<T: JsonSchema>() -> schemars::Schema {
+    let settings = schemars::generate::SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
+    settings.into_generator().into_root_schema_for::<T>()
 }

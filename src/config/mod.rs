@@ -9,7 +9,7 @@ mod settings;
 
 pub use audit::{Audit, Database};
 pub use budgets::{Budgets, Ceilings};
-pub use file::{LENIENT, Loaded, Watched, load, says_strict};
+pub use file::{LENIENT, Loaded, Watched, keys_of, load, says_strict, schema};
 pub use places::{Environment, Home, LogRoot};
 pub use project::{PROJECT_FILE, Project, ProjectFiles};
 pub use settings::*;

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::Config;
 use crate::model::{UserId, Vendor};
@@ -123,6 +123,21 @@ impl Home {
         file.with_context(|| {
             format!("cannot write {}; check its permissions and the free space", self.file(name).display())
         })
+    }
+
+    /// The random text in a private file, which is made on first use. Of several processes, the first wins.
+    pub fn random_name(&self, name: &str) -> Result<String> {
+        let path = self.file(name);
+        if !path.exists() {
+            self.create()?;
+            let mut new = tempfile::NamedTempFile::new_in(&self.0)?;
+            std::io::Write::write_all(&mut new, uuid::Uuid::new_v4().to_string().as_bytes())?;
+            new.as_file().sync_all()?;
+            new.persist_noclobber(&path).ok();
+        }
+        let text = super::file::read_text(&path).with_context(|| path.display().to_string())?.unwrap_or_default();
+        ensure!(text.trim().len() >= 16, "{} holds under 16 characters; delete it to get a new one", path.display());
+        Ok(text.trim().into())
     }
 
     pub fn path(&self) -> &Path {

@@ -22,6 +22,8 @@ pub struct Config {
     pub reserve_pct: Percent,
     /// Block when the quota is unknown or the governor is broken.
     pub strict: bool,
+    /// Tell the desktop when a reset awaits you, a vendor turns RED or a breaker trips.
+    pub notifications: bool,
     /// How early resets are watched for.
     pub reset_feed: ResetFeed,
     /// Prices by exact model name, in USD for a million tokens. They replace the built-in ones.
@@ -44,6 +46,7 @@ impl Default for Config {
             vendors: BTreeMap::new(),
             reserve_pct: Percent::points(5),
             strict: false,
+            notifications: true,
             reset_feed: ResetFeed::default(),
             prices: BTreeMap::new(),
             log_folders: BTreeMap::new(),

@@ -21,6 +21,7 @@ const BLIND_SCAN_EVERY: Duration = Duration::from_secs(10);
 const LOOK_AROUND_EVERY: Duration = Duration::from_secs(2);
 const CHECK_PROBES_EVERY: Duration = Duration::from_secs(5);
 const SYNC_TEAMS_EVERY: Duration = Duration::from_secs(5);
+const ALERT_EVERY: Duration = Duration::from_secs(5);
 /// A reply is several writes in quick succession.
 const SETTLE: Duration = Duration::from_millis(100);
 /// A ledger this fresh is as good as a running leader keeps it.
@@ -100,6 +101,7 @@ fn lead(setting: &Setting, catching_up: &mut Option<mpsc::Sender<()>>) -> Result
         governor.scan(&|_, _| {})?;
         if jobs.is_empty() {
             jobs.push(repeat(setting, SYNC_TEAMS_EVERY, Governor::sync_teams)?);
+            jobs.push(repeat(setting, ALERT_EVERY, Governor::alert)?);
             if !setting.offline {
                 jobs.push(repeat(setting, CHECK_PROBES_EVERY, |governor| governor.probe(Timing::Scheduled).map(drop))?);
             }

@@ -67,7 +67,7 @@ impl Question {
 
 impl Loosening {
     /// The same decision, made on a terminal.
-    fn command(&self) -> String {
+    pub(super) fn command(&self) -> String {
         let words = match self {
             Loosening::Reset(reset) => {
                 vec![

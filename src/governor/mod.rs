@@ -1,6 +1,7 @@
 //! The core: one function for each operation, one transaction for each decision.
 
 mod admission;
+mod alerts;
 mod background;
 mod checkup;
 mod feeds;
@@ -10,9 +11,11 @@ mod hook;
 mod import;
 mod ingest;
 mod overrides;
+mod overview;
 mod probing;
 mod report;
 mod resets;
+mod review;
 mod scan;
 mod status;
 mod statusline;
@@ -31,15 +34,18 @@ pub use finish::{FinishRequest, Finished};
 pub use gate::{Answer, Loosened, Loosening, Proposal, Question};
 pub use hook::HookEvent;
 pub use overrides::{BreakerRequest, Raise, RaiseRequest, StoryView};
+pub use overview::{Awaiting, Burner, Overview};
 pub use probing::{ProbeOutcome, ProbeReport, Timing, WindowReading};
 pub use report::{Report, ReportRequest, ReportRow};
 pub use resets::{Candidates, ResetRequest};
+pub use review::{History, Mark, Review};
 pub use scan::{Progress, ScanReport};
 pub use status::Status;
 pub use team::TeamReport;
 pub use work::{Caller, LAUNCHER_VARIABLE};
 
 use crate::config::{Config, Environment, Home, Loaded, Watched};
+use crate::desktop::{self, Alert};
 use crate::model::{Entry, Event, Observation, Time, Vendor};
 use crate::policy::{Quota, World};
 use crate::store::{Store, Tx};
@@ -52,6 +58,7 @@ pub struct Setting {
     pub home: Home,
     pub environment: Arc<Environment>,
     pub clock: Clock,
+    pub desktop: Arc<dyn Fn(&Alert) + Send + Sync>,
     /// Start no client and send no request.
     pub offline: bool,
     /// The OAuth probe sends a token here, so no setting or variable may change it.
@@ -64,6 +71,7 @@ impl Setting {
             home,
             environment: Arc::new(environment),
             clock: Arc::new(|| chrono::Utc::now().into()),
+            desktop: Arc::new(desktop::show),
             offline: false,
             oauth_url: crate::probes::OAUTH_URL.into(),
         }

@@ -9,7 +9,7 @@ use crate::model::*;
 use crate::policy::{Grant, Story};
 use crate::store::Change;
 
-const GRANT_HOURS: Count = Count(24);
+pub(super) const GRANT_HOURS: Count = Count(24);
 const LONGEST_GRANT_HOURS: Count = Count(24 * 365);
 /// What fits on one line of a client's dialog, after its label.
 const REASON_SHOWN: usize = 54;

@@ -42,15 +42,9 @@ pub struct ReportRow {
 impl Governor {
     pub fn report(&self, request: &ReportRequest) -> Result<Report> {
         self.read(|step| {
-            let bound =
-                |text: &Option<String>, days| text.as_deref().map(|text| parse_bound(text, days, step.now)).transpose();
-            let (since, until) =
-                (bound(&request.since, 0).context("since")?, bound(&request.until, 1).context("until")?);
-            ensure!(since.zip(until).is_none_or(|(since, until)| since < until), "since must be before until");
-
-            let (by, mut total) = (request.by, Totals::default());
-            let mut rows: Vec<_> =
-                step.tx.totals(by, since, until)?.into_iter().map(|(key, totals)| ReportRow { key, totals }).collect();
+            let ((since, until), by, mut total) = (request.bounds(step.now)?, request.by, Totals::default());
+            let row = |(key, totals): (String, _)| ReportRow { key: clean(&key, 4096), totals };
+            let mut rows: Vec<_> = step.tx.totals(by, since, until)?.into_iter().map(row).collect();
             rows.iter().for_each(|row| total.add(&row.totals));
             let mut notes = Vec::from_iter(step.scan_state()?.warning());
             let extra = rows.len().saturating_sub(request.limit.unwrap_or(u32::MAX) as usize);
@@ -63,6 +57,15 @@ impl Governor {
             notes.extend((extra > 0).then(|| format!("{extra} more rows are in the total only.")));
             Ok(Report { by, rows, total, notes })
         })
+    }
+}
+
+impl ReportRequest {
+    pub(super) fn bounds(&self, now: Time) -> Result<(Option<Time>, Option<Time>)> {
+        let bound = |text: &Option<String>, days| text.as_deref().map(|text| parse_bound(text, days, now)).transpose();
+        let (since, until) = (bound(&self.since, 0).context("since")?, bound(&self.until, 1).context("until")?);
+        ensure!(since.zip(until).is_none_or(|(since, until)| since < until), "since must be before until");
+        Ok((since, until))
     }
 }
 

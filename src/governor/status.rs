@@ -14,6 +14,9 @@ use crate::policy::{Demand, Held, Hold, Story, WindowStatus};
 pub struct Status {
     pub tier: Tier,
     pub advice: String,
+    /// What the advice is made of.
+    #[serde(skip)]
+    pub findings: Vec<Finding>,
     pub windows: Vec<WindowStatus>,
     pub ceilings: CeilingStatus,
     /// Possible early resets. Ask your person about one that is confirmable.
@@ -98,6 +101,7 @@ impl Governor {
             Ok(Status {
                 tier,
                 advice,
+                findings,
                 windows,
                 ceilings,
                 candidates,

@@ -45,6 +45,17 @@ impl Step<'_> {
         Ok(self.tx.load_or_default::<StoredBreaker>(&format!("breaker/{family}"))?.state)
     }
 
+    /// The breakers that are tripped now, each with the end of its cooldown.
+    pub(super) fn tripped_breakers(self) -> Result<Vec<(Family, Breaker, Time)>> {
+        let mut stored = self.tx.load_all::<StoredBreaker>("breaker/")?;
+        stored.retain(|(_, breaker)| breaker.state.tripped_at.is_some());
+        let tripped = |(family, StoredBreaker { state, mirrors }): (String, StoredBreaker)| {
+            let cooldown = self.ceilings_in(mirrors.first().map(PathBuf::as_path)).cooldown?;
+            Some((family.as_str().into(), state, state.tripped_until(self.now, cooldown)?))
+        };
+        Ok(stored.into_iter().filter_map(tripped).collect())
+    }
+
     /// Changes a family's breaker for `work`, with its mirror.
     pub(super) fn change_breaker(
         self,

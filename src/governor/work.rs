@@ -156,6 +156,12 @@ impl Step<'_> {
         Ok(budgets)
     }
 
+    /// What would bind a new session in `folder`.
+    pub(super) fn ceilings_in(self, folder: Option<&std::path::Path>) -> Ceilings {
+        let project = folder.and_then(|folder| Project::at(folder).settings.ok());
+        Ceilings::of(self.config.budgets, project.unwrap_or_default().budgets)
+    }
+
     pub(super) fn save(self, work: &Work) -> Result<()> {
         let changed = work.id.as_ref().filter(|_| work.stored.as_ref() != Some(&work.session));
         changed.map_or(Ok(()), |id| self.tx.save_session(id, &work.session, self.now))

@@ -10,17 +10,17 @@ use crate::model::{ModelId, SessionId, Vendor};
 pub fn identify(context: &RequestContext<RoleServer>, core: &Core) -> Caller {
     let vendor = context.client_info().and_then(|client| Vendor::of_model(&client.name));
     let meta = |key: &str| context.meta.get(key).and_then(|value| value.as_str());
-    // Another client started from Claude Code's shell inherits this variable.
-    let inherited = core
-        .setting
-        .environment
-        .var("CLAUDE_CODE_SESSION_ID")
-        .filter(|_| vendor.is_none_or(|vendor| vendor == Vendor::Anthropic));
+    let of_connection = match context.extensions.get::<axum::http::request::Parts>() {
+        Some(http) => http.headers.get("mcp-session-id").and_then(|id| id.to_str().ok()),
+        // Another client started from Claude Code's shell inherits this variable.
+        None if vendor.is_some_and(|vendor| vendor != Vendor::Anthropic) => None,
+        None => core.setting.environment.var("CLAUDE_CODE_SESSION_ID"),
+    };
     let turn = context.meta.get("x-codex-turn-metadata");
     Caller {
         session: meta("sessionId")
             .or(meta("threadId"))
-            .or(inherited)
+            .or(of_connection)
             .and_then(SessionId::new)
             .or(Some(core.own_session.clone())),
         call: meta("claudecode/toolUseId").map(String::from).or_else(|| {

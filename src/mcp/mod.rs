@@ -3,6 +3,8 @@
 mod ask;
 mod caller;
 mod handler;
+mod http;
+mod metrics;
 mod prompts;
 mod resources;
 mod schema;
@@ -13,6 +15,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::Result;
+pub use http::Listener;
 pub use stdio::serve_stdio;
 
 use crate::governor::{Background, Governor, Setting};
@@ -40,12 +43,22 @@ struct Core {
 
 impl Server {
     pub fn start(setting: Setting) -> Server {
+        let background = Background::start(setting.clone());
+        Server::new(setting, Some(background))
+    }
+
+    pub fn new(setting: Setting, background: Option<Background>) -> Server {
         let own_session = format!("server-{}", uuid::Uuid::new_v4()).as_str().into();
-        let background = Mutex::new(Some(Background::start(setting.clone())));
+        let background = Mutex::new(background);
         Server {
             core: Arc::new(Core { setting, own_session, background, governor: Mutex::default() }),
             subscriptions: Arc::default(),
         }
+    }
+
+    /// The same server, with subscriptions of its own.
+    fn for_another_connection(&self) -> Server {
+        Server { core: self.core.clone(), subscriptions: Arc::default() }
     }
 
     /// Runs `work` off the protocol's thread, since it may wait for another process's transaction.

@@ -84,7 +84,7 @@ pub struct Watcher {
 impl Watcher {
     pub async fn start(server: &Server, uris: Vec<String>) -> Watcher {
         // A watcher must not keep its connection's subscriptions alive.
-        let server = Server { core: server.core.clone(), subscriptions: Default::default() };
+        let server = server.for_another_connection();
         let mut watcher = Watcher { server, seen: uris.into_iter().map(|uri| (uri, None)).collect() };
         watcher.changed().await;
         watcher

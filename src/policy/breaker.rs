@@ -20,6 +20,11 @@ impl Breaker {
         if self.tripped_at.is_some_and(|tripped| tripped + cooldown <= now) { Breaker::default() } else { self }
     }
 
+    /// When its cooldown ends, if it is tripped at `now`.
+    pub fn tripped_until(self, now: Time, cooldown: Span) -> Option<Time> {
+        Some((self.at(now, cooldown).tripped_at? + cooldown).ceil(Span::SECOND))
+    }
+
     /// A session that was already running when it tripped neither clears it nor lengthens the wait.
     pub fn fed(self, outcome: Outcome, now: Time, cooldown: Span) -> Breaker {
         let Breaker { failures, tripped_at, .. } = self.at(now, cooldown);

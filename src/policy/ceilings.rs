@@ -74,7 +74,7 @@ fn rate(openings: &[Time], Count(most): Count, now: Time) -> Option<Finding> {
 }
 
 fn breaker(family: &Family, state: Breaker, cooldown: Span, now: Time) -> Option<Finding> {
-    let ends = (state.at(now, cooldown).tripped_at? + cooldown).ceil(Span::SECOND);
+    let ends = state.tripped_until(now, cooldown)?;
     let message = format!(
         "The breaker of {family} tripped after {} failed sessions in a row. Wait {}, or ask your person to allow \
          reset_circuit_breaker.",
@@ -85,6 +85,11 @@ fn breaker(family: &Family, state: Breaker, cooldown: Span, now: Time) -> Option
 }
 
 impl Story {
+    /// Only a person can make room in it.
+    pub fn is_spent(&self, ceiling: Money) -> bool {
+        self.cost_usd >= ceiling + self.granted_usd
+    }
+
     fn finding(&self, ceiling: Money, estimate: Money, now: Time) -> Option<Finding> {
         let Story { id, cost_usd: cost, held_usd: held, granted_usd: granted } = self;
         let most = ceiling + *granted;

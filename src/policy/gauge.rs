@@ -84,6 +84,9 @@ pub struct WindowStatus {
     /// When the slow rate uses it up, if that is before the reset.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub runs_out_at: Option<Time>,
+    /// Where the slow rate would leave it at the reset.
+    #[serde(skip)]
+    pub forecast_pct: Option<Percent>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub retry_at: Option<Time>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -172,6 +175,7 @@ impl Series {
             held_pct: Some(gauge.points(gauge.held)).filter(|held| *held > Percent::ZERO),
             resets_at: gauge.resets_at.map(|time| time.ceil(Span::SECOND)),
             runs_out_at: outlook.runs_out_at.map(|time| time.floor(Span::minutes(1))),
+            forecast_pct: gauge.forecast(self.window, world),
             retry_at: outlook.retry_at.map(|time| time.ceil(Span::SECOND)),
             budget_weighted: budget,
             baseline_weighted: self
@@ -222,6 +226,12 @@ impl Gauge<'_> {
         self.capacity.map(|capacity| burn.percent_of(capacity)).unwrap_or_default()
     }
 
+    fn forecast(&self, window: Window, world: World) -> Option<Percent> {
+        let (over, left) = (slow_rate_over(window), self.resets_at? - world.now);
+        let pace = world.burn.after(world.now - over, self.scope).percent_of(self.capacity?);
+        Some(self.used + pace * left.share_of(over))
+    }
+
     fn outlook(&self, window: Window, demand: &Demand, world: World) -> Outlook {
         let end = self.resets_at.unwrap_or(world.now + window.length());
         if self.used >= self.full_at {
@@ -246,7 +256,7 @@ impl Gauge<'_> {
             let (left, burn) = (left?, world.burn.after(world.now - over, self.scope));
             (burn > Money::ZERO).then(|| world.now + over * (left.0 as f64 / burn.0 as f64)).filter(|at| *at < end)
         };
-        let runs_out_at = runs_out((window.length() * (1.0 / 7.0)).max(Span::hours(1)).min(window.length()));
+        let runs_out_at = runs_out(slow_rate_over(window));
         let fast = runs_out(FAST_RATE_OVER).map(|at| at - world.now).filter(|left| *left <= FAST_RUNS_OUT_WITHIN);
         let (cause, retry_at) = match fast {
             Some(left) => {
@@ -260,6 +270,11 @@ impl Gauge<'_> {
         };
         Outlook { cause, runs_out_at, retry_at }
     }
+}
+
+/// An hour for `5h`, and a day for `weekly`.
+fn slow_rate_over(window: Window) -> Span {
+    (window.length() * (1.0 / 7.0)).max(Span::hours(1)).min(window.length())
 }
 
 impl From<Pool> for Demand {

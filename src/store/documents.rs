@@ -16,6 +16,13 @@ impl Tx<'_> {
         Ok(self.load(name)?.unwrap_or_default())
     }
 
+    /// Every document whose name starts with `prefix`, by the rest of its name.
+    pub fn load_all<T: DeserializeOwned>(self, prefix: &str) -> Result<Vec<(String, T)>> {
+        let sql =
+            "SELECT substr(name, length(?1) + 1), body FROM documents WHERE name >= ?1 AND name < ?1 || char(1114111)";
+        self.rows(sql, [prefix], |row| Ok((row.get(0)?, row.get::<_, Json<T>>(1)?.0)))
+    }
+
     pub fn save<T: Serialize>(self, name: &str, body: &T) -> Result<()> {
         self.execute("REPLACE INTO documents VALUES (?, ?)", (name, Json(body))).map(drop)
     }

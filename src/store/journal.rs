@@ -20,6 +20,10 @@ impl Tx<'_> {
         self.rows("SELECT id, at, body FROM journal WHERE id > ? ORDER BY id", [seq], entry)
     }
 
+    pub fn entries_since(self, at: Time) -> Result<Vec<Entry>> {
+        self.rows("SELECT id, at, body FROM journal WHERE at >= ? ORDER BY id", [at], entry)
+    }
+
     /// The newest `most` entries that are `wanted`, oldest first.
     pub fn newest_entries(self, most: usize, wanted: impl Fn(&Entry) -> bool) -> Result<Vec<Entry>> {
         let mut statement = self.connection.prepare_cached("SELECT id, at, body FROM journal ORDER BY id DESC")?;

@@ -33,7 +33,6 @@ pub use sessions::Activity;
 use crate::config::Home;
 
 const FILE: &str = "governor.db";
-const MACHINE_ID: &str = "machine-id";
 const LOCK_WAIT: Duration = Duration::from_secs(5);
 /// A hook opens the store anew each time, and its first read costs in proportion to the log's length.
 const CHECKPOINT_PAGES: u32 = 128;
@@ -74,18 +73,6 @@ impl Store {
         };
         let connection = connect().map_err(|error| explain(error, &path))?;
         Ok(Store { connection, home: home.clone(), journalled: Cell::default() })
-    }
-
-    /// Names this home to a team. It has a file of its own, so that a rebuilt store is not counted as a second machine.
-    pub fn machine_id(&self) -> Result<String> {
-        let path = self.home.file(MACHINE_ID);
-        if !path.exists() {
-            let mut new = tempfile::NamedTempFile::new_in(self.home.path())?;
-            std::io::Write::write_all(&mut new, uuid::Uuid::new_v4().to_string().as_bytes())?;
-            // Of several processes, the first wins.
-            new.persist_noclobber(&path).ok();
-        }
-        Ok(std::fs::read_to_string(&path)?.trim().into())
     }
 
     /// Runs `work` on one consistent view. It never waits for a writer.

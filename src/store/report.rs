@@ -41,6 +41,13 @@ pub struct Totals {
     pub estimated_cost_usd: Money,
 }
 
+/// The cost, marked if any of it is at a guessed price.
+impl std::fmt::Display for Totals {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}{}", if self.estimated_cost_usd > Money::ZERO { "~" } else { "" }, self.cost_usd)
+    }
+}
+
 impl Totals {
     pub fn add(&mut self, other: &Totals) {
         self.requests += other.requests;

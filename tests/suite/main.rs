@@ -10,6 +10,7 @@ mod feeds;
 mod hooks;
 mod ledger;
 mod probes;
+mod reference;
 mod resets;
 mod rules;
 mod server;
@@ -20,3 +21,4 @@ mod support;
 #[cfg(unix)]
 mod team;
 mod tiers;
+mod views;

@@ -31,6 +31,12 @@ def inspector(scratch: Path) -> Path:
     return _install(scratch, NPM_INSTALL, "@modelcontextprotocol/inspector@2.19.0") / "node_modules/.bin/mcp-inspector"
 
 
+def conformance(scratch: Path) -> Path:
+    """It needs `node`, version 22 or later."""
+    folder = _install(scratch, NPM_INSTALL, "@modelcontextprotocol/conformance@0.2.0-alpha.12")
+    return folder / "node_modules/.bin/conformance"
+
+
 def python_mcp(scratch: Path) -> Path:
     """A folder to import `mcp` from."""
     return _install(scratch, PIP_INSTALL, "mcp==2.4.1")

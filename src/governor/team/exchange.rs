@@ -11,6 +11,8 @@ use crate::policy::{Breaker, Grant, RATE_OVER};
 use crate::store::team::{Backend, CostRow, HoldRow, Waiter, connect};
 use crate::store::{Change, Pending};
 
+/// Names this home to a team. It has a file of its own, so that a rebuilt store is not counted as a second machine.
+const MACHINE_ID: &str = "machine-id";
 /// After a failure the database is left alone this long, doubling, so that an outage does not cost each call its limit.
 const FIRST_BACK_OFF: Span = Span::seconds(5);
 const LONGEST_BACK_OFF: Span = Span::seconds(60);
@@ -133,7 +135,7 @@ fn shifted(breaker: Breaker, by: Span) -> Breaker {
 
 impl<'a> Exchange<'a> {
     fn begin(governor: &'a Governor, team: &'a Team, scope: &'a Scope, state: &TeamState) -> Result<Self> {
-        let machine = governor.store.machine_id()?;
+        let machine = governor.setting.home.random_name(MACHINE_ID)?;
         // This machine's own exchanges take turns, so that an older figure never overwrites a newer one.
         let mut locks = vec![format!("machine/{machine}")];
         locks.extend(scope.stories.iter().map(|story| format!("story/{story}")));

@@ -26,6 +26,7 @@ impl Machine {
         machine.set("TZ", "UTC");
         // A constrained governor would read the vendors' feeds. Tests of probes set this to 0, with mocks in place.
         machine.set("USAGE_GOVERNOR_OFFLINE", 1);
+        machine.set("DBUS_SESSION_BUS_ADDRESS", format!("unix:path={}", machine.path("no-desktop").display()));
         fs::create_dir(machine.path("project")).unwrap();
         machine
     }
@@ -69,6 +70,10 @@ impl Machine {
         String::from_utf8(output.stdout).unwrap()
     }
 
+    pub fn read(&self, relative: &str) -> String {
+        fs::read_to_string(self.path(relative)).unwrap()
+    }
+
     pub fn json(&self, args: &[&str]) -> Value {
         serde_json::from_str(&self.run(&[args, &["--json"]].concat())).unwrap()
     }
@@ -91,6 +96,7 @@ impl Machine {
         Setting {
             clock: Arc::new(move || clock.now()),
             offline: true,
+            desktop: Arc::new(|_| {}),
             ..Setting::new(Home::locate(None, &environment), environment)
         }
     }

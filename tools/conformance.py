@@ -1,0 +1,67 @@
+#!/usr/bin/env python3
+"""Runs the official MCP conformance suite against `serve --http`, on the two newest revisions. Needs Node 22."""
+
+import asyncio
+import re
+import subprocess
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+from lab import governor, job, packages, sandbox
+from lab.job import require
+
+SERVER_PORT, RELAY_PORT = 8931, 8932
+NEED_FIXTURES = Path(__file__).with_name("conformance-fixtures.txt")
+
+
+async def pipe(source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> None:
+    with suppress(ConnectionError):
+        while data := await source.read(65536):
+            sink.write(data)
+    sink.close()
+
+
+async def relay(from_suite: asyncio.StreamReader, to_suite: asyncio.StreamWriter) -> None:
+    """The suite cannot send a token, so this adds it. One request goes on each connection, and is otherwise whole."""
+    with suppress(asyncio.IncompleteReadError):
+        head = re.sub(rb"(?im)^connection:.*\n", b"", await from_suite.readuntil(b"\r\n\r\n"))
+        token = (governor.home() / "http-token").read_bytes()
+        from_server, to_server = await asyncio.open_connection("127.0.0.1", SERVER_PORT)
+        to_server.write(head[:-2] + b"Connection: close\r\nAuthorization: Bearer " + token + b"\r\n\r\n")
+        await asyncio.gather(pipe(from_suite, to_server), pipe(from_server, to_suite))
+
+
+def start_relay() -> None:
+    loop = asyncio.new_event_loop()
+    loop.run_until_complete(asyncio.start_server(relay, "127.0.0.1", RELAY_PORT))
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+
+
+def check(revision: str) -> None:
+    url = f"http://127.0.0.1:{RELAY_PORT}/mcp"
+    command = ["conformance", "server", "--url", url, "--requirements", revision, "--output-dir", revision]
+    output = subprocess.run(command, capture_output=True, text=True, timeout=900)
+    Path(f"{revision}.log").write_text(output.stdout + output.stderr)
+    print(output.stdout[-6000:], output.stderr[-2000:])
+    require(output.stdout, "no output")
+
+
+def main() -> None:
+    args = job.command_line(__doc__).parse_args()
+    sandbox.enter(args.binary, args.scratch, [packages.conformance(args.scratch), "node"])
+    command = [governor.PROGRAM, "--offline", "serve", "--http", f"127.0.0.1:{SERVER_PORT}"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as server:
+        try:
+            assert server.stderr
+            require(b"serving" in server.stderr.readline(), "the server did not start")
+            threading.Thread(target=server.stderr.read, daemon=True).start()
+            start_relay()
+            for revision in governor.REVISIONS.values():
+                check(revision)
+        finally:
+            server.terminate()
+
+
+if __name__ == "__main__":
+    job.conclude(main)
