@@ -40,7 +40,7 @@ pub fn draw(Overview { at, status, awaiting, burners }: &Overview, width: usize)
         windows,
         advice.iter().map(|text| tint_words(&wrap(text, "", width))).collect(),
         titled("Awaiting you", decisions),
-        titled(&format!("Burning most, last {}", Burner::OVER), burners.iter().map(|burner| burning(burner, width))),
+        titled(&format!("Burning most in {}", Burner::OVER), burners.iter().map(|burner| burning(burner, width))),
     ];
     sections.iter().filter(|lines| !lines.is_empty()).map(|lines| lines.join("\n")).collect::<Vec<_>>().join("\n\n")
 }

@@ -31,18 +31,21 @@ pub fn run(args: &DemoArgs) -> Result<()> {
     for line in lines.try_iter() {
         let (speaker, text) = match line {
             Line::Scene(at, text) => {
-                let scene = format!("{}  {text}", local(at, stage.setting().now()));
-                say(format!("\n{}", style(wrap(&scene, "", width())).bold()))?;
+                let scene = format!("{:MARGIN$}{}", local(at, stage.setting().now()), beside_margin(text));
+                say(format!("\n{}", style(scene).bold()))?;
                 continue;
             }
             Line::Agent(tool) => (style("agent").cyan(), format!("calls {tool}")),
             Line::Governor(text) => (style("governor").magenta(), text),
             Line::Person(word) => (style("person").green(), format!("types {word}")),
         };
-        let text = wrap(text.trim(), &" ".repeat(MARGIN), width());
-        say(format!("  {speaker:<0$}{1}", MARGIN - 2, dashboard::tint_words(text.trim_start())))?;
+        say(format!("  {speaker:<0$}{1}", MARGIN - 2, dashboard::tint_words(&beside_margin(&text))))?;
     }
     say(format!("\n{}\n", style("usage-governor status").bold()))?;
     say(dashboard::draw(&stage.governor.overview(None)?, width()))?;
     say(format!("\n{}", wrap("To guard your own agents, run `usage-governor setup`.", "", width())))
+}
+
+fn beside_margin(text: &str) -> String {
+    wrap(text, &" ".repeat(MARGIN), width()).trim().into()
 }

@@ -33,7 +33,8 @@ pub fn section(days: &Report, stories: &Report, models: &Report) -> Markup {
 /// A bar for each day, the idle ones too.
 fn calendar(rows: &[ReportRow]) -> Markup {
     let date = |row: Option<&ReportRow>| row.and_then(|row| row.key.parse::<NaiveDate>().ok()).unwrap_or_default();
-    let back = date(rows.last()).iter_days().rev().take_while(|day| *day >= date(rows.first()));
+    let back = std::iter::successors(Some(date(rows.last())), NaiveDate::pred_opt);
+    let back = back.take_while(|day| *day >= date(rows.first()));
     let totals = |day: NaiveDate| rows.iter().rfind(|row| row.key == day.to_string()).map(|row| row.totals.clone());
     let mut days: Vec<_> = back.take(MOST_DAYS).map(|day| (day, totals(day).unwrap_or_default())).collect();
     days.reverse();

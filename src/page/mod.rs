@@ -15,7 +15,8 @@ const SHOWN_AT_FIRST: usize = 8;
 
 pub fn render(review: &Review) -> String {
     let Review { overview, histories, days, stories, models, blocks } = review;
-    let status = &overview.status;
+    let (status, mut histories) = (&overview.status, Vec::from_iter(histories));
+    histories.sort_by_key(|history| std::cmp::Reverse(history.window.tier));
     let page = html! {
         (DOCTYPE)
         html lang="en" {

@@ -40,7 +40,7 @@ struct Seen {
     /// Once the openings are read, any that is added was decided in this transaction and cannot be a repeat.
     has_read_openings: bool,
     /// Openings may share a tick, so each takes one row of it.
-    added: HashMap<(UserId, Family, Time), u32>,
+    added: HashMap<(UserId, Family, Time), usize>,
     /// Each breaker as it first was.
     breakers: HashMap<Family, Breaker>,
 }
@@ -216,13 +216,13 @@ impl Backend for SqlServer {
         let values: [&dyn ToSql; 3] = [&stamp, &&**user, &&**family];
         if !self.seen.has_read_openings {
             let sql = format!(
-                "SELECT CONVERT(varchar(40), COUNT(*)) FROM {name}
+                "SELECT UserId FROM {name}
                  WHERE [Timestamp] = CONVERT(datetime2, @P1, 126) AND UserId = @P2 AND AgentFamily = @P3"
             );
-            let row = self.connection.query(wait, &sql, &values)?.pop().context("it did not count")?;
+            let stored = self.connection.query(wait, &sql, &values)?.len();
             let added = self.seen.added.entry((user.clone(), family.clone(), at.floor(*tick))).or_default();
             *added += 1;
-            if number(&row, 0)? >= i64::from(*added) {
+            if stored >= *added {
                 return Ok(());
             }
         }

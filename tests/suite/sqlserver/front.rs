@@ -73,8 +73,12 @@ impl State {
             handshake_in_packets(&mut tls, &mut client)?;
             if encrypts_all { "all" } else { "login" }
         };
-        relay(&mut Stream::new(&mut tls, &mut client), &mut server)?;
+        server.write_all(&message(&mut Stream::new(&mut tls, &mut client))?)?;
         *self.encrypted.lock().unwrap() = encrypted;
+        match encrypted {
+            "login" => client.write_all(&message(&mut server)?)?,
+            _ => Stream::new(&mut tls, &mut client).write_all(&message(&mut server)?)?,
+        }
         loop {
             match encrypted {
                 "login" => relay(&mut client, &mut server)?,

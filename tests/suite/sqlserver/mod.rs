@@ -11,7 +11,7 @@ use usage_governor::model::{Span, Time};
 
 use crate::support::{Client, Machine, Revision, eventually, now};
 
-const COUNT: &str = "SELECT CONVERT(varchar(9), COUNT(*)) FROM $.[ci-RateLog]";
+const OPENINGS: &str = "SELECT UserId FROM $.[ci-RateLog]";
 const BREAKERS: &str = "SELECT AgentFamily, CONVERT(varchar(9), ConsecutiveFailures),
                         CONVERT(varchar(9), CONVERT(int, Tripped)) FROM $.[ci-CircuitBreakerState]";
 /// It must arrive as a value, and not as SQL.
@@ -77,7 +77,7 @@ fn one_user_on_two_machines_gets_twenty_openings() {
         admitted += racers.into_iter().map(|mut racer| usize::from(racer.wait().unwrap().success())).sum::<usize>();
     }
     assert_has(&open(&machine(&server), "late"), "P1 rate");
-    assert_eq!((admitted, server.sql(COUNT)), (20, vec!["20".into()]));
+    assert_eq!((admitted, server.sql(OPENINGS).len()), (20, 20));
     assert_eq!(server.sql("SELECT DISTINCT UserId, AgentFamily FROM $.[ci-RateLog]"), [format!("{USER} project")]);
     let mut colleague = machine(&server);
     colleague.set("CLAUDE_USER_ID", "user-2");
@@ -95,7 +95,9 @@ fn a_breaker_tripped_elsewhere_blocks_until_a_reset_deletes_its_row() {
     [&here, &there, &here].into_iter().for_each(|machine| session(machine, "failure"));
     assert_eq!(server.sql(BREAKERS), ["project 3 1"]);
     assert_has(&open(&third, "blocked"), "P1 breaker");
-    assert_eq!(findings(&check(&third, &["--family", "other"])), "");
+    let mut other = machine(&server);
+    other.set("CLAUDE_AGENT_FAMILY", "other");
+    assert_eq!(findings(&check(&other, &[])), "");
 
     let capabilities = json!({"elicitation": {"form": {}}});
     let mut client = Client::spawn(third.command(&["serve"])).greet(Revision::OLD, "test", capabilities);
@@ -137,7 +139,7 @@ fn the_tables_and_rows_of_another_tool_count() {
         assert_eq!(["tripped", "cooled", "cleared", "timeless"].map(is_blocked), [true, false, false, true]);
         session(&machine, "failure");
         assert_eq!(server.sql(&format!("{BREAKERS} WHERE AgentFamily = 'project'")), ["project 3 1"]);
-        assert_eq!(server.sql(COUNT), ["30"]);
+        assert_eq!(server.sql(OPENINGS).len(), 30);
         assert_has(&findings(&check(&machine, &["--session", "late", "--family", "cleared"])), "P1 rate");
     }
 }
@@ -171,7 +173,7 @@ fn an_outage_is_a_warning_and_what_was_missed_is_counted_once() {
     set_down(false);
     for machine in [&machine, &twin] {
         eventually("it caught up", || findings(&check(machine, &[])).is_empty().then_some(()));
-        assert_eq!([server.sql(COUNT), server.sql(BREAKERS)], [["6"], ["project 2 0"]]);
+        assert_eq!((server.sql(OPENINGS).len(), server.sql(BREAKERS)), (6, vec!["project 2 0".into()]));
     }
 }
 

@@ -29,6 +29,18 @@ fn the_page_goes_by_the_bounds_and_says_when_it_is_empty() {
 }
 
 #[test]
+fn each_day_has_a_bar_and_an_idle_one_is_empty() {
+    let machine = Machine::new();
+    for (day, cents) in [("2026-03-01", 400), ("2026-03-03", 100)] {
+        machine.append(CLAUDE_LOG, lines([&claude_reply(day, format!("{day}T12:00:00Z").parse().unwrap(), cents)]));
+    }
+    let bars = [("01: $4.00", 100), ("02: $0.00", 0), ("03: $1.00", 25)];
+    let bars =
+        bars.map(|(title, height)| format!(r#"<div title="2026-03-{title}"><i style="height:{height}%"></i></div>"#));
+    assert!(page(&machine, &[]).contains(&bars.concat()));
+}
+
+#[test]
 fn hostile_names_stay_text_in_the_page() {
     let page = page(&hostile(), &[]);
     assert_no_escapes(&page);
