@@ -9,7 +9,7 @@ use crate::policy::WindowStatus;
 
 const LONGEST_BAR: usize = 40;
 const SHORTEST_BAR: usize = 16;
-const MOST_AWAITING: usize = 5;
+const MOST_AWAITING: usize = 3;
 
 pub fn draw(Overview { at, status, awaiting, burners }: &Overview, width: usize) -> String {
     let names = status.windows.iter().map(|window| window.name().len()).max().unwrap_or_default();

@@ -21,6 +21,7 @@ impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         let capabilities = ServerCapabilities::builder()
             .enable_tools()
+            .enable_completions()
             .enable_prompts()
             .enable_resources()
             .enable_resources_subscribe();
@@ -43,6 +44,16 @@ impl ServerHandler for Server {
 
     async fn get_prompt(&self, request: GetPromptRequestParams, _: Context) -> Result<GetPromptResponse, ErrorData> {
         prompts::get(&request.name).map(Into::into)
+    }
+
+    async fn complete(&self, request: CompleteRequestParams, _: Context) -> Result<CompleteResult, ErrorData> {
+        self.complete_story(request).await.map_err(|error| ErrorData::internal_error(format!("{error:#}"), None))
+    }
+
+    // The server logs to standard error and sends no log messages, so every level is met.
+    #[allow(deprecated)]
+    async fn set_level(&self, _: SetLevelRequestParams, _: Context) -> Result<(), ErrorData> {
+        Ok(())
     }
 
     async fn list_resources(&self, _: Page, _: Context) -> Result<ListResourcesResult, ErrorData> {

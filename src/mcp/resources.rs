@@ -7,13 +7,17 @@ use std::time::Duration;
 use anyhow::Result;
 use percent_encoding::percent_decode_str;
 use rmcp::ErrorData;
-use rmcp::model::{ReadResourceResult, Resource, ResourceContents, ResourceTemplate};
+use rmcp::model::{
+    CompleteRequestParams, CompleteResult, CompletionInfo, ReadResourceResult, Resource, ResourceContents,
+    ResourceTemplate,
+};
 use serde_json::{Value, to_value};
 use tokio_util::sync::CancellationToken;
 
 use super::Server;
-use crate::governor::{Caller, Governor};
+use crate::governor::{Caller, Governor, ReportRequest};
 use crate::model::{StoryId, clean};
+use crate::store::{GroupBy, NONE};
 
 const STATUS: &str = "governor://status";
 const CANDIDATES: &str = "governor://reset-candidates";
@@ -124,6 +128,18 @@ impl Server {
     async fn contents(&self, uri: &str) -> Result<Option<Value>> {
         let uri = uri.to_owned();
         self.ask(move |governor| contents(governor, &uri)).await
+    }
+
+    /// A story's id is the only argument that a resource or a prompt takes.
+    pub(super) async fn complete_story(&self, request: CompleteRequestParams) -> Result<CompleteResult> {
+        if !request.r#ref.as_resource_uri().is_some_and(|uri| uri.starts_with(STORIES)) {
+            return Ok(CompleteResult::default());
+        }
+        let report = self.ask(|governor| governor.report(&ReportRequest { by: GroupBy::Story, ..Default::default() }));
+        let ids = report.await?.rows.into_iter().map(|row| row.key);
+        let ids = ids.filter(|id| id != NONE && id.starts_with(&request.argument.value));
+        let ids = CompletionInfo::new(ids.take(CompletionInfo::MAX_VALUES).collect());
+        Ok(CompleteResult::new(ids.map_err(anyhow::Error::msg)?))
     }
 
     pub(super) async fn read(&self, uri: &str) -> Result<ReadResourceResult, ErrorData> {

@@ -24,9 +24,9 @@ impl Scale {
 
 pub fn card(History { window, from, levels, estimated, marks }: &History, now: Time) -> Markup {
     let scale = Scale { from: *from, until: window.resets_at.unwrap_or(now).max(now) };
-    let start = scale.x(levels.first().map_or(now, |(at, _)| *at));
+    let (start, first) = levels.first().copied().unwrap_or((now, Percent::ZERO));
     let steps: String = levels.iter().map(|(at, level)| format!("H{}V{}", scale.x(*at), scale.y(*level))).collect();
-    let line = format!("M{start},100{steps}H{}", scale.x(now));
+    let line = format!("M{},{}{steps}H{}", scale.x(start), scale.y(first), scale.x(now));
     let forecast = window.forecast_pct.filter(|_| window.used_pct < Percent::FULL).map(|level| {
         // The line ends where it meets the top.
         let share = ((Percent::FULL - window.used_pct).as_points() / (level - window.used_pct).as_points()).min(1.0);
@@ -41,7 +41,7 @@ pub fn card(History { window, from, levels, estimated, marks }: &History, now: T
                 span.level style="top:0" { "100%" } span.level style="top:50%" { "50%" }
                 svg viewBox="0 0 100 100" preserveAspectRatio="none" role="img" aria-label="Use over time" {
                     path.rule d={ "M0,0H100M0,50H100M0,100H100M" (scale.x(now)) ",0V100" } {}
-                    path.area d={ (line) "V100Z" } {}
+                    path.area d={ (line) "V100H" (scale.x(start)) "Z" } {}
                     path.line d=(line) {}
                     @if let Some(forecast) = &forecast { path.line.forecast d=(forecast) {} }
                 }

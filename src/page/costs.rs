@@ -58,7 +58,7 @@ fn ranking(title: &str, rows: &[ReportRow]) -> Markup {
     html! {
         section.card.ranking {
             h3 { (title) }
-            (list(rows.iter().take(MOST_ROWS).map(item).collect()))
+            (list(8, rows.iter().take(MOST_ROWS).map(item).collect()))
             @if rows.len() > MOST_ROWS { p.dim { (rows.len() - MOST_ROWS) " cheaper ones are in the total only." } }
         }
     }

@@ -10,8 +10,6 @@ use crate::governor::{Awaiting, Review};
 use crate::model::*;
 
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
-/// The rest are behind a click.
-const SHOWN_AT_FIRST: usize = 8;
 
 pub fn render(review: &Review) -> String {
     let Review { overview, histories, days, stories, models, blocks } = review;
@@ -38,7 +36,7 @@ pub fn render(review: &Review) -> String {
                 }
                 @if !overview.awaiting.is_empty() {
                     h2 { "Awaiting your decision" }
-                    .card.awaiting { (list(overview.awaiting.iter().map(decision).collect())) }
+                    .card.awaiting { (list(3, overview.awaiting.iter().map(decision).collect())) }
                 }
                 h2 { "Windows" }
                 @if histories.is_empty() { p.card.dim { "No quota or budget applies yet." } }
@@ -47,7 +45,7 @@ pub fn render(review: &Review) -> String {
                 (costs::section(days, stories, models))
                 h2 { "Blocks" }
                 @if blocks.is_empty() { p.card.dim { "Nothing was blocked." } } @else {
-                    .card { (list(blocks.iter().rev().map(block).collect())) }
+                    .card { (list(8, blocks.iter().rev().map(block).collect())) }
                 }
                 footer.dim {
                     "Costs are estimates at API list prices, not your bill, and a lower bound: "
@@ -75,8 +73,9 @@ fn block(Entry { at, event, .. }: &Entry) -> Markup {
     }
 }
 
-fn list(items: Vec<Markup>) -> Markup {
-    let (first, rest) = items.split_at(items.len().min(SHOWN_AT_FIRST));
+/// What is not `shown` at first is behind a click.
+fn list(shown: usize, items: Vec<Markup>) -> Markup {
+    let (first, rest) = items.split_at(items.len().min(shown));
     html! {
         ul { @for item in first { li { (item) } } }
         @if !rest.is_empty() {

@@ -115,16 +115,19 @@ impl Series {
                 world.skip(self.window, Reason::StaleReading)
             };
         }
+        // A date that had moved before the fall says nothing of it.
+        let mut old = old.clone();
+        old.high.resets_at = old.high.resets_at.max(self.latest.as_ref().and_then(|latest| latest.resets_at));
         let name = format!("{:?}{}", self.name(world), reading.at);
         self.candidate = Some(Candidate {
             id: format!("r{:08x}", xxhash_rust::xxh3::xxh3_64(name.as_bytes()) as u32).as_str().into(),
-            old: old.clone(),
+            old,
             first: reading.clone(),
             second: None,
             newest: reading.clone(),
             level_since: reading.at,
             date_since: (reading.at, reading.resets_at),
-            postdated: world.burn.after(world.now + FUTURE, self.quota_scope()),
+            postdated: self.postdated_burn(world),
             proof: None,
             followed: false,
             withheld: None,
@@ -145,6 +148,10 @@ impl Series {
         } else {
             None
         }
+    }
+
+    pub(super) fn postdated_burn(&self, world: World) -> Money {
+        world.burn.after(world.now + FUTURE, self.quota_scope())
     }
 
     /// Zero while capacity is unknown.

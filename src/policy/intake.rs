@@ -47,7 +47,8 @@ impl Series {
         } else {
             self.rolled_over = None;
             self.undo_if_old_level_returns(reading, world);
-            self.detect(reading, is_news, world);
+            let is_logged = matches!(reading.source, Source::CodexLog | Source::StatusLine);
+            self.detect(reading, is_news && !(is_logged && reading.at <= self.misdated_until), world);
             self.meter.get_or_insert_with(|| Meter::new(reading)).raise(reading);
         }
         if is_news {
@@ -86,10 +87,15 @@ impl Series {
         }
     }
 
+    pub(super) fn note_misdated(&mut self, at: Time, world: World) {
+        self.misdated_until = self.misdated_until.max(at.min(world.now + self.window.length()));
+    }
+
     /// Times that now lie ahead would shut out every new reading, and intervals from them mean nothing.
     pub(super) fn survive_clock_going_back(&mut self, world: World) {
         let Some(latest) = self.latest.as_mut().filter(|latest| latest.at > world.now + FUTURE) else { return };
-        latest.at = world.now;
+        let misdated = std::mem::replace(&mut latest.at, world.now);
+        self.note_misdated(misdated, world);
         self.reset_at = self.reset_at.min(world.now);
         if let Some(meter) = &mut self.meter {
             (meter.first.0, meter.high.at) = (meter.first.0.min(world.now), meter.high.at.min(world.now));

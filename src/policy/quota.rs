@@ -59,6 +59,9 @@ impl Quota {
     fn observe_one(&mut self, observation @ Observation { limit, window, reading, .. }: &Observation, world: World) {
         let fault = intake::fault(reading, *window, world);
         let is_past_hit = fault == Some(Reason::WindowEnded) && reading.source == Source::LimitHit;
+        if fault == Some(Reason::FutureReading) {
+            self.series.iter_mut().for_each(|series| series.note_misdated(reading.at, world));
+        }
         if let Some(fault) = fault.filter(|_| !is_past_hit) {
             return if self.dropped.replace(fault) != Some(fault) {
                 world.skip(reading.source, fault)

@@ -22,6 +22,12 @@ pub struct Undo {
     pub cut: Option<Cut>,
     period: Option<Period>,
     synced: Option<Synced>,
+    /// A clock that has gone back left burn in the future, where it would pass for new work.
+    burn_is_misdated: bool,
+}
+
+fn lower(one: Option<Cut>, other: Option<Cut>) -> Option<Cut> {
+    one.into_iter().chain(other).min_by_key(|cut| cut.budget)
 }
 
 impl Series {
@@ -67,7 +73,10 @@ impl Series {
     fn restore(&mut self, candidate: &Candidate, by: Restorer, world: World) -> Restore {
         let (before, reading) = (self.figures(world), &candidate.newest);
         if let Some(meter) = self.meter.clone().filter(|_| !candidate.followed) {
-            self.undo = Some(Box::new(Undo { meter, cut: self.cut, period: self.period, synced: self.synced }));
+            // An earlier restore that is not yet beyond doubt falls with this one.
+            let cut = lower(self.cut, self.undo.as_ref().and_then(|earlier| earlier.cut));
+            let burn_is_misdated = self.postdated_burn(world) > Money::ZERO;
+            self.undo = Some(Box::new(Undo { meter, cut, period: self.period, synced: self.synced, burn_is_misdated }));
             self.replace_meter(Some(Meter::new(reading)));
             self.reset_at = candidate.first.at;
         }
@@ -114,13 +123,23 @@ impl Series {
         let holds = self.cut.map(|cut| cut.baseline).or(self.configured_budget(world));
         let refilled = holds.is_some_and(|holds| burn + burn >= holds) && reading.source == Source::LimitHit;
         let explained = believed.high.used_pct + self.own_burn(&believed.high, reading, world) + UNEXPLAINED_JUMP;
-        let jumped = reading.used_pct > explained && !refilled;
-        if reading.used_pct < old.high.used_pct - NEAR_OLD_LEVEL || !(date_is_back || jumped) {
+        let jumped = (reading.used_pct > explained && !refilled) || undo.burn_is_misdated;
+        if reading.used_pct < old.high.used_pct - NEAR_OLD_LEVEL {
             return;
         }
-        let Undo { meter, cut, period, synced } = (**undo).clone();
+        if !(date_is_back || jumped) {
+            // Real or not, the reset must not leave a higher budget than the last hit in this window did.
+            if reading.source == Source::LimitHit && !old.is_outlasted_by(reading) {
+                self.cut = lower(self.cut, undo.cut);
+            }
+            return;
+        }
+        let Undo { mut meter, cut, period, synced, .. } = (**undo).clone();
+        if meter.end(self.window) <= world.now {
+            meter.resets_at = meter.latest_date();
+        }
         // A cut made since then stands too.
-        self.cut = cut.into_iter().chain(self.cut).min_by_key(|cut| cut.budget);
+        self.cut = lower(cut, self.cut);
         (self.meter, self.period, self.synced) = (Some(meter), period, synced);
         (self.undo, self.learned) = (None, None);
         world.record(Event::ResetUndone { series: self.name(world), cut: self.cut });

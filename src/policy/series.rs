@@ -41,6 +41,8 @@ pub struct Series {
     pub discarded: Option<(CandidateId, Reason)>,
     /// The first low reading of the last reset that was believed. What was read before it is moot.
     pub reset_at: Time,
+    /// A wrong clock has dated readings up to this time. When it comes, a log that is read again would pass for news.
+    pub misdated_until: Time,
     pub undo: Option<Box<Undo>>,
     pub last_automatic_restore: Option<Time>,
 }

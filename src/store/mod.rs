@@ -25,7 +25,7 @@ pub use files::LogProblem;
 pub use ledger::{Added, Spending};
 pub use lock::Lock;
 pub use outbox::{Change, Pending};
-pub use report::{GroupBy, Totals};
+pub use report::{GroupBy, NONE, Totals};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, Params, Row};
 pub use sessions::Activity;

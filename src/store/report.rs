@@ -12,6 +12,9 @@ use super::ledger::{ESTIMATED, QUARTER};
 use crate::model::{Money, Time, Tokens};
 use crate::policy::PastRequest;
 
+/// The key of the requests that have no story or no project.
+pub const NONE: &str = "(none)";
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum GroupBy {

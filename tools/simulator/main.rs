@@ -22,6 +22,12 @@ enum Scenario {
         #[arg(long, default_value_t = 1)]
         seed: u64,
     },
+    /// Prints one life of `resets`, to explain a failure.
+    Trace {
+        life: u64,
+        #[arg(long, default_value_t = 1)]
+        seed: u64,
+    },
     /// Ten agents that want three times the quota, and light use. Fails on a missed target.
     Agents {
         #[arg(long, default_value = "1000")]
@@ -36,6 +42,10 @@ fn main() -> ExitCode {
         Scenario::Resets { weeks, seed } => {
             let tally = resets::simulate(weeks, seed);
             (tally.to_string(), tally.failures())
+        }
+        Scenario::Trace { life, seed } => {
+            resets::trace(life, seed);
+            return ExitCode::SUCCESS;
         }
         Scenario::Agents { windows, seed } => {
             let report = agents::simulate(windows.get(), seed);

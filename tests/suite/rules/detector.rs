@@ -111,7 +111,9 @@ fn a_clock_jump() {
     assert_eq!(states, [None, Some(Open), Some(Open)]);
     let back = open.clone().wait(-30);
     assert_eq!(back.last(), "skipped: clock-went-back");
-    assert_eq!(back.wait(1).reads(0.0).state(), Some(Open), "new readings count again");
+    assert_eq!(back.clone().via(Source::ClaudeGetUsage).wait(1).reads(0.0).state(), Some(Open), "a probe is news");
+    let logged = around(Span::minutes(30)).map(|span| back.clone().after(span).reads(0.0).state());
+    assert_eq!(logged, [None, None, Some(Open)], "a log may be an old one, until the clock has caught up");
     assert_eq!(open.wait(60).state(), Some(Open), "time alone confirms nothing");
 }
 
@@ -164,4 +166,18 @@ fn a_reset_time_that_moved_later_and_stayed_verifies() {
     let sliding = high().restarted().reads(0.0).wait(10).restarted().reads(0.0);
     let states = around(Span::minutes(10)).map(|span| sliding.clone().after(span).reads(0.0).state());
     assert_eq!(states, [Confirmed, Verified, Verified].map(Some));
+}
+
+#[test]
+fn a_log_from_the_future_is_no_fall_when_its_time_comes() {
+    let early = high().read_ago(0.0, Span::minutes(-20));
+    assert_eq!(early.clone().wait(25).read_ago(0.0, Span::minutes(5)).state(), None);
+    assert_eq!(early.wait(25).reads(0.0).state(), Some(Open));
+}
+
+#[test]
+fn a_reset_time_that_moved_before_the_fall_verifies_nothing() {
+    let moved = high().wait(30).restarted();
+    let stuck = |scene: Scene| scene.wait(1).reads(0.0).wait(10).reads(0.0).state();
+    assert_eq!([stuck(moved.clone().reads(75.0)), stuck(moved)], [Some(Confirmed), Some(CandidateState::Verified)]);
 }

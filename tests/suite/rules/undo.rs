@@ -55,3 +55,29 @@ fn an_undo_does_not_bring_back_a_cut_that_has_ended() {
     let undone = Scene::claude().blocked().falls().confirm().budget(30.0).wait(1).reads(99.0);
     assert_eq!((undone.last(), undone.dollars()), ("undone".into(), Some(30.0)));
 }
+
+#[test]
+fn a_hit_before_the_old_reset_time_leaves_no_higher_budget_than_the_last() {
+    let hit = |scene: Scene| scene.falls().confirm().wait(1).spend(12.0).hit().dollars();
+    let blocked = Scene::claude().blocked();
+    assert_eq!([hit(blocked.clone()), hit(blocked.restarted())], [Some(8.0), Some(9.6)]);
+}
+
+#[test]
+fn two_restores_in_one_window_are_undone_together() {
+    let twice = Scene::claude().blocked().falls().confirm().wait(1).reads(40.0).wait(1).falls().confirm();
+    assert_eq!([twice.dollars(), twice.wait(1).reads(99.0).dollars()], [Some(10.0), Some(8.0)]);
+}
+
+#[test]
+fn an_undo_keeps_the_gauge_when_the_high_reading_had_named_a_later_reset() {
+    let later = Scene::claude().reads(20.0).wait(30).restarted().reads(60.0);
+    let undone = later.wait(1).falls().confirm().wait(225).reads(61.0);
+    assert_eq!((undone.last(), undone.used()), ("undone".into(), 61.0));
+}
+
+#[test]
+fn burn_that_a_wrong_clock_postdated_explains_no_return() {
+    let postdated = Scene::claude().calibrated().wait(40).spend(3.0).wait(-39);
+    assert_eq!(postdated.falls().confirm().wait(40).reads(35.0).last(), "undone");
+}

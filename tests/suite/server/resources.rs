@@ -48,3 +48,14 @@ fn unsubscribing_ends_only_that_subscription() {
         assert_eq!(client.receive(|_| true)["params"]["uri"], "governor://config");
     }
 }
+
+#[test]
+fn a_storys_id_is_completed() {
+    let machine = budgeted();
+    machine.run(&["check", "--session", "s1", "--story", "PROJ-7"]);
+    let (mut client, story) = (ready(&machine, Revision::OLD), "governor://stories/{id}");
+    for (typed, ids) in [("PR", json!(["PROJ-7"])), ("X", json!([]))] {
+        let asked = json!({"ref": {"type": "ref/resource", "uri": story}, "argument": {"name": "id", "value": typed}});
+        assert_eq!(client.request("completion/complete", asked)["result"]["completion"]["values"], ids);
+    }
+}

@@ -28,6 +28,14 @@ struct Sample {
     replayed: bool,
 }
 
+/// Plays one life of a seed, and prints all that happens in it.
+pub fn trace(life: u64, seed: u64) {
+    let (mut dice, mut tally) = (Dice::new(seed), Tally::default());
+    (0..life).for_each(|_| _ = dice.fork());
+    tally.is_traced = true;
+    Life::new(life, dice.fork(), &mut tally).live(Span::days(7 * WEEKS_IN_A_LIFE as i64));
+}
+
 pub fn simulate(weeks: u64, seed: u64) -> Tally {
     let (mut dice, mut tally) = (Dice::new(seed), Tally::default());
     for number in 0..weeks.div_ceil(WEEKS_IN_A_LIFE) {

@@ -77,9 +77,6 @@ impl Promptness {
             if late || ready {
                 let (in_time, all) = tally.resets.entry(watch.hindrance).or_default();
                 (*in_time, *all) = (*in_time + u64::from(!late), *all + 1);
-                if late && watch.hindrance.is_none() {
-                    eprintln!("MISS life {} {} {} since {}", tally.life, machine.now, watch.window, watch.since);
-                } //DBG
             }
             !late && !ready
         });

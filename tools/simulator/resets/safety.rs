@@ -83,31 +83,7 @@ impl Safety {
         machine: &mut Machine,
         tally: &mut Tally,
     ) {
-        static L: std::sync::LazyLock<Option<u64>> =
-            std::sync::LazyLock::new(|| std::env::var("LIFE").ok()?.parse().ok());
-        if *L == Some(tally.life) {
-            for s in samples {
-                let r = &s.observation.reading;
-                eprintln!(
-                    "{} S a{} {} {} {:?} at {} ends {:?} true {} era {} {:?}",
-                    machine.now,
-                    s.account,
-                    s.observation.window,
-                    r.used_pct,
-                    r.source,
-                    r.at,
-                    r.resets_at.map(|t| t.to_string()),
-                    s.truth.level(),
-                    s.truth.era,
-                    s.lie
-                );
-            }
-            for e in events {
-                if !matches!(e, Event::Observation { .. }) {
-                    eprintln!("{} E {e}", machine.now);
-                }
-            }
-        } //DBG
+        tally.trace(machine.now, samples, events);
         for sample in samples {
             let record = self.0.entry(name_of(sample)).or_default();
             if let Some(origin) = record.origin.as_mut().filter(|origin| !origin.lie.is_some_and(Lie::mimics_reset)) {
@@ -176,16 +152,15 @@ impl Record {
         let (truth, by_person) = (&accounts[high.account].limits[high.slot], restore.by == Restorer::Person);
         let believed = high.observation.reading.used_pct;
         // A true fall excuses nothing once the window has filled again behind a lying meter.
-        if lie.is_none() || truth.level() < believed {
+        // In a backlog of logs, what counts is the truth when the reading was taken.
+        let then = self.readings.last().filter(|_| !by_person).map_or(truth.level(), |newest| newest.truth.level());
+        if lie.is_none() || then.min(truth.level()) < believed {
             let causes = [
                 (truth.early_falls > high.truth.early_falls, Cause::Reset),
                 (believed > high.truth.level(), Cause::FalseHigh),
                 (truth.era > high.truth.era, Cause::Rollover),
             ];
             if let Some((_, cause)) = causes.into_iter().find(|(holds, _)| *holds) {
-                if !by_person && cause != Cause::Reset {
-                    eprintln!("{cause:?} life {} {} {:?} {lie:?}", tally.life, machine.now, high.lie);
-                } //DBG
                 return *tally.true_restores.entry((by_person, cause)).or_default() += 1;
             }
         }

@@ -5,6 +5,7 @@ use std::fmt;
 
 use usage_governor::model::*;
 
+use super::Sample;
 use super::promptness::Hindrance;
 use super::safety::{Cause, Fate};
 use crate::machine::Machine;
@@ -29,6 +30,7 @@ const REASONS: &[Reason] = &every_reason!(
 pub struct Tally {
     pub weeks: u64,
     pub life: u64,
+    pub is_traced: bool,
     /// Real resets that were confirmable in time, and all of them.
     pub resets: BTreeMap<Option<Hindrance>, (u64, u64)>,
     /// By whether a person made them.
@@ -36,8 +38,8 @@ pub struct Tally {
     pub false_restores: BTreeMap<(bool, Fate), u64>,
     notes: BTreeMap<&'static str, u64>,
     reasons: BTreeMap<Reason, u64>,
-    /// How often each was seen, and where first.
-    violations: BTreeMap<String, (u64, String)>,
+    /// The lives in which each was seen.
+    violations: BTreeMap<String, Vec<u64>>,
 }
 
 fn share((part, whole): (u64, u64)) -> f64 {
@@ -67,15 +69,26 @@ impl Tally {
         }
     }
 
+    pub(super) fn trace(&self, now: Time, samples: &[Sample], events: &[Event]) {
+        for Sample { observation: Observation { window, reading, .. }, truth, lie, replayed, .. } in
+            samples.iter().filter(|_| self.is_traced)
+        {
+            let (Reading { used_pct, at, source, .. }, ends) = (reading, reading.resets_at.unwrap_or_default());
+            let (level, replayed) = (truth.level(), if *replayed { ", replayed" } else { "" });
+            println!("{now} {window} {used_pct} by {source} at {at} until {ends}; truly {level}, {lie:?}{replayed}");
+        }
+        let decisions = events.iter().filter(|event| self.is_traced && !matches!(event, Event::Observation { .. }));
+        decisions.for_each(|event| println!("{now} {event}"));
+    }
+
     pub fn violate(&mut self, machine: &Machine, what: &str) {
-        eprintln!("VIOL life {} {} {what}", self.life, machine.now); //DBG
-        let first = || (0, format!("life {} at {}", self.life, machine.now));
-        self.violations.entry(what.into()).or_insert_with(first).0 += 1;
+        self.is_traced.then(|| println!("{} VIOLATION: {what}", machine.now));
+        self.violations.entry(what.into()).or_default().push(self.life);
     }
 
     pub fn failures(&self) -> Vec<String> {
         let violations = self.violations.iter();
-        let violations = violations.map(|(what, (count, first))| format!("{what}: {count} times, first in {first}"));
+        let violations = violations.map(|(what, lives)| format!("{what}, in lives {lives:?}"));
         let unreached = REASONS.iter().filter(|reason| !self.reasons.contains_key(reason));
         let in_time = share(self.resets.get(&None).copied().unwrap_or_default());
         let slow = (in_time < LEAST_IN_TIME).then(|| format!("only {in_time:.2}% were confirmable in time"));
