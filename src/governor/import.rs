@@ -12,8 +12,9 @@ use crate::config::ProjectFiles;
 use crate::logs::LogFile;
 use crate::store::LogProblem;
 
-/// Requests in one transaction. It bounds a scan's memory, and how long other writers wait.
-const BATCH: usize = 32_768;
+/// Requests in one transaction, which bounds a scan's memory and how long other writers wait.
+const SMALLEST_BATCH: u64 = 8192;
+const LARGEST_BATCH: u64 = 65_536;
 /// Parts that may wait while a batch is stored.
 const QUEUE: usize = 1024;
 
@@ -84,7 +85,9 @@ impl Writer<'_> {
             }
             Err((path, error)) => self.report.note_unreadable(&path, &error),
         }
-        if self.batch.found.requests.len() + self.batch.files.len() >= BATCH { self.store() } else { Ok(()) }
+        // A batch rewrites the whole index of keys, so batches grow with it to keep the sum of that work linear.
+        let full = (self.report.new_requests / 6).clamp(SMALLEST_BATCH, LARGEST_BATCH) as usize;
+        if self.batch.found.requests.len() + 4 * self.batch.files.len() >= full { self.store() } else { Ok(()) }
     }
 
     fn store(&mut self) -> Result<()> {
@@ -95,9 +98,9 @@ impl Writer<'_> {
                 self.report.note(&read.file.path, LogProblem { skipped_lines: read.cursor.skipped_lines, problem });
             }
         }
-        let added = self.governor.write(|step| step.ingest(batch))?;
-        self.report.new_requests += added.requests;
-        self.report.new_cost_usd += added.cost;
+        let (requests, cost) = self.governor.write(|step| step.ingest(batch))?;
+        self.report.new_requests += requests;
+        self.report.new_cost_usd += cost;
         Ok(())
     }
 }

@@ -6,7 +6,6 @@ use super::{Governor, Step};
 use crate::config::ProjectFiles;
 use crate::logs::{self, Cursor, Found, LogFile, Sink};
 use crate::model::*;
-use crate::store::Added;
 
 /// Findings and the cursors that they lead up to. They are stored together or not at all.
 #[derive(Default)]
@@ -66,29 +65,29 @@ impl Governor {
 }
 
 impl Step<'_> {
-    pub(super) fn ingest(self, Batch { found, files }: Batch) -> Result<Added> {
-        let Found { requests, mut observations } = found;
-        let added = self.tx.add_requests(requests, &self.config.prices, self.now)?;
+    /// Gives the number of new requests, and what the ledger's cost grew by.
+    pub(super) fn ingest(self, Batch { found, files }: Batch) -> Result<(u64, Money)> {
+        let (Found { requests, mut observations }, mut new) = (found, (0, Money::ZERO));
+        for vendor in Vendor::ALL {
+            let observations: Vec<_> =
+                observations.extract_if(.., |observation| observation.vendor == vendor).collect();
+            if observations.is_empty() && requests.iter().all(|request| request.origin.vendor != vendor) {
+                continue;
+            }
+            let added = self.tx.add_requests(vendor, &requests, &self.config.prices)?;
+            new = (new.0 + added.requests, new.1 + added.cost);
+            self.edit_quota(vendor, |quota, world| {
+                added.spending.iter().for_each(|new| quota.spent(&new.origin.pool, new.first, new.last, world));
+                quota.advance(world);
+                quota.observe(observations, world);
+            })?;
+        }
         for ReadFile { file, cursor, session } in &files {
             self.tx.save_cursor(file, cursor)?;
             if let Some(session) = session {
                 self.tx.note_log(session, &file.path)?;
             }
         }
-        for vendor in Vendor::ALL {
-            let observations: Vec<_> =
-                observations.extract_if(.., |observation| observation.vendor == vendor).collect();
-            let mut spending: Vec<_> =
-                added.spending.iter().filter(|spending| spending.origin.vendor == vendor).collect();
-            spending.sort_by_key(|spending| spending.last);
-            if !spending.is_empty() || !observations.is_empty() {
-                self.edit_quota(vendor, |quota, world| {
-                    spending.iter().for_each(|new| quota.spent(&new.origin.pool, new.first, new.last, world));
-                    quota.advance(world);
-                    quota.observe(observations, world);
-                })?;
-            }
-        }
-        Ok(added)
+        Ok(new)
     }
 }

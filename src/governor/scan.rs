@@ -97,7 +97,7 @@ impl Governor {
     pub fn scan(&self, progress: Progress) -> Result<ScanReport> {
         let _one_scanner = Lock::wait(&self.setting.home, SCAN_LOCK, SCAN_LOCK_WAIT).ok();
         if !self.read(|step| step.tx.prices_are_current(&step.config.prices))? {
-            self.write(|step| step.tx.reprice(&step.config.prices, step.now))?;
+            self.write(|step| step.tx.reprice(&step.config.prices))?;
         }
         let (files, failures) = logs::discover(&self.log_roots()?);
         let mut report = ScanReport { files: files.len(), ..ScanReport::default() };
@@ -116,7 +116,6 @@ impl Governor {
         report.problems.sort_by(|a, b| a.path.cmp(&b.path));
         self.write(|step| {
             known.keys().try_for_each(|gone| step.tx.forget_file(*gone))?;
-            step.tx.drop_old_detail(step.now)?;
             step.tx.drop_old_sessions(step.now)?;
             // What time or an edit of the settings has ended is journalled here.
             Vendor::ALL.into_iter().try_for_each(|vendor| step.observe(vendor, Vec::new()))?;

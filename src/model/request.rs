@@ -1,5 +1,6 @@
 //! One model request, as the ledger keeps it.
 
+use std::cmp::Reverse;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -76,9 +77,18 @@ impl Usage {
     }
 }
 
+/// Of two records of one request, the higher rank is kept. The order is total, so the order of reading is moot.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Rank(Tokens, bool, Reverse<Time>);
+
+impl Rank {
+    pub fn new(output: Tokens, copied: bool, at: Time) -> Rank {
+        Rank(output, !copied, Reverse(at))
+    }
+}
+
 impl Request {
-    /// Of two records of one request, the higher rank is kept. The order is total, so the order of reading is moot.
-    pub fn rank(&self) -> impl Ord + use<> {
-        (self.usage.output, !self.copied, std::cmp::Reverse(self.at))
+    pub fn rank(&self) -> Rank {
+        Rank::new(self.usage.output, self.copied, self.at)
     }
 }

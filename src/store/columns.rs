@@ -56,3 +56,19 @@ impl<T: DeserializeOwned> FromSql for Json<T> {
         serde_json::from_str(value.as_str()?).map(Json).map_err(FromSqlError::other)
     }
 }
+
+/// In postcard's stable wire format.
+pub struct Packed<T>(pub T);
+
+impl<T: Serialize> ToSql for Packed<T> {
+    fn to_sql(&self, column: Assign) -> rusqlite::Result<()> {
+        let bytes = postcard::to_stdvec(&self.0);
+        column.assign_transient_blob(bytes.map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?)
+    }
+}
+
+impl<T: DeserializeOwned> FromSql for Packed<T> {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Packed<T>> {
+        postcard::from_bytes(value.as_blob()?).map(Packed).map_err(FromSqlError::other)
+    }
+}

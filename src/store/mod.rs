@@ -1,7 +1,6 @@
 //! The SQLite file that every process of one user shares.
 
 mod audit;
-mod burn;
 mod columns;
 mod documents;
 mod files;
@@ -9,10 +8,7 @@ mod journal;
 mod ledger;
 mod lock;
 pub mod mirrors;
-mod origins;
 mod outbox;
-mod prices;
-mod report;
 mod schema;
 mod sessions;
 pub mod team;
@@ -22,10 +18,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 pub use files::LogProblem;
-pub use ledger::{Added, Spending};
+pub use ledger::{Added, GroupBy, NONE, Spending, Totals};
 pub use lock::Lock;
 pub use outbox::{Change, Pending};
-pub use report::{GroupBy, NONE, Totals};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, Params, Row};
 pub use sessions::Activity;
@@ -116,6 +111,11 @@ impl Store {
 impl Tx<'_> {
     fn execute(self, sql: &str, params: impl Params) -> Result<usize> {
         Ok(self.connection.prepare_cached(sql)?.execute(params)?)
+    }
+
+    /// Gives the new row's id.
+    fn insert(self, sql: &str, params: impl Params) -> Result<i64> {
+        self.execute(sql, params).map(|_| self.connection.last_insert_rowid())
     }
 
     fn rows<T>(self, sql: &str, params: impl Params, row: impl FnMut(&Row) -> rusqlite::Result<T>) -> Result<Vec<T>> {

@@ -1,6 +1,5 @@
 //! What each session has been doing.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -23,20 +22,10 @@ pub struct Activity {
 }
 
 impl Tx<'_> {
-    pub(super) fn note_activity<'a>(self, requests: impl Iterator<Item = (&'a Request, i64)>) -> Result<()> {
-        let mut newest: BTreeMap<i64, &Request> = BTreeMap::new();
-        for (request, origin) in requests.filter(|(request, _)| request.main_thread && !request.copied) {
-            let kept = newest.entry(origin).or_insert(request);
-            *kept = std::cmp::max_by_key(*kept, request, |request| request.at);
-        }
-        for (origin, request) in newest {
-            self.execute(
-                "INSERT INTO activity VALUES (?1, ?2, ?3, ?4, NULL)
-                 ON CONFLICT DO UPDATE SET at = ?2, context = ?3, origin = ?4 WHERE at <= ?2",
-                (&request.origin.session, request.at, request.usage.total(), origin),
-            )?;
-        }
-        Ok(())
+    pub(super) fn note_activity(self, request: &Request, origin: i64) -> Result<()> {
+        let sql = "INSERT INTO activity VALUES (?1, ?2, ?3, ?4, NULL)
+                   ON CONFLICT DO UPDATE SET at = ?2, context = ?3, origin = ?4 WHERE at <= ?2";
+        self.execute(sql, (&request.origin.session, request.at, request.usage.total(), origin)).map(drop)
     }
 
     pub fn note_log(self, session: &SessionId, log: &Path) -> Result<()> {
@@ -86,6 +75,6 @@ impl Tx<'_> {
         let sql = "SELECT at, context, origin, log FROM activity WHERE session = ?";
         let found: Option<(Time, Tokens, i64, Option<String>)> = self.row(sql, [session], |row| row.try_into())?;
         let Some((at, context, origin, log)) = found else { return Ok(None) };
-        Ok(Some(Activity { at, context, origin: self.origin(origin)?.0, log: log.map(Into::into) }))
+        Ok(Some(Activity { at, context, origin: self.origin(origin)?, log: log.map(Into::into) }))
     }
 }

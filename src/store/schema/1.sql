@@ -9,9 +9,12 @@ CREATE TABLE journal (id INTEGER PRIMARY KEY, at INTEGER NOT NULL, body TEXT NOT
 CREATE TABLE files (id INTEGER PRIMARY KEY, size INTEGER, modified INTEGER, offset INTEGER, seal INTEGER,
   skipped INTEGER, problem TEXT, parser TEXT);
 
--- The ledger, by the hash of the vendor's id for the response.
-CREATE TABLE requests (id INTEGER PRIMARY KEY, at INTEGER, origin INTEGER, input INTEGER, cache_read INTEGER,
-  cache_write_5m INTEGER, cache_write_1h INTEGER, output INTEGER, searches INTEGER, flags INTEGER, cost INTEGER);
+-- The ledger: packed requests of one vendor and one quarter of an hour.
+CREATE TABLE blocks (id INTEGER PRIMARY KEY, vendor INTEGER, quarter INTEGER, rows BLOB NOT NULL);
+CREATE INDEX blocks_by_time ON blocks (vendor, quarter);
+
+-- Which block holds which request, by the hash of the vendor's id for the response.
+CREATE TABLE keys (last INTEGER PRIMARY KEY, entries BLOB NOT NULL);
 
 CREATE TABLE pools (id INTEGER PRIMARY KEY, vendor TEXT, account TEXT, api_key INTEGER, model TEXT);
 
@@ -19,13 +22,8 @@ CREATE TABLE pools (id INTEGER PRIMARY KEY, vendor TEXT, account TEXT, api_key I
 CREATE TABLE origins (id INTEGER PRIMARY KEY, session TEXT, pool INTEGER, project TEXT, story TEXT, cost INTEGER);
 CREATE INDEX origins_by_session ON origins (session);
 
--- Sums of the ledger for reports. Every time zone's midnight is on a quarter of an hour.
-CREATE TABLE quarters (origin INTEGER, at INTEGER, requests INTEGER, input INTEGER, cache_read INTEGER,
-  cache_write INTEGER, output INTEGER, cost INTEGER, estimated INTEGER, PRIMARY KEY (origin, at)) WITHOUT ROWID;
-
--- Sums of the ledger for gauges, in buckets of several widths.
-CREATE TABLE burn (vendor INTEGER, width INTEGER, at INTEGER, pool INTEGER, cost INTEGER,
-  PRIMARY KEY (vendor, width, at, pool)) WITHOUT ROWID;
+-- Sums of the ledger for gauges, for each vendor and UTC day.
+CREATE TABLE days (id INTEGER PRIMARY KEY, burn BLOB NOT NULL);
 
 -- The newest request of each session's own thread.
 CREATE TABLE activity (session TEXT PRIMARY KEY, at INTEGER, context INTEGER, origin INTEGER, log TEXT) WITHOUT ROWID;

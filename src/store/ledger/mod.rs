@@ -1,0 +1,150 @@
+//! One record for each model request, and the sums that are kept in step with those records.
+
+mod blocks;
+mod burn;
+mod keys;
+mod origins;
+mod prices;
+mod report;
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::Result;
+use blocks::{QUARTER, Row};
+use burn::BurnChanges;
+use origins::Origins;
+use prices::Prices;
+pub use report::{GroupBy, NONE, Totals};
+
+use super::Tx;
+use crate::model::*;
+use crate::pricing::{self, Overrides};
+
+const PRICE_EDITION: &str = "prices";
+
+/// What one batch changed.
+#[derive(Debug, Default)]
+pub struct Added {
+    pub requests: u64,
+    pub cost: Money,
+    /// Oldest first.
+    pub spending: Vec<Spending>,
+}
+
+/// Requests of one origin that a batch brought.
+#[derive(Debug)]
+pub struct Spending {
+    pub origin: Arc<Origin>,
+    pub first: Time,
+    pub last: Time,
+}
+
+#[derive(Default)]
+struct Sums {
+    origins: BTreeMap<i64, Money>,
+    burn: BurnChanges,
+}
+
+impl Sums {
+    /// `sign` is 1 for rows that enter the ledger and -1 for those that leave it.
+    fn count(&mut self, rows: &[Row], sign: i64) {
+        for run in rows.chunk_by(|a, b| a.ids == b.ids && a.at().floor(QUARTER) == b.at().floor(QUARTER)) {
+            let (ids, cost) = (run[0].ids, Money(run.iter().map(Row::cost).sum::<Money>().0 * sign));
+            *self.origins.entry(ids.origin).or_default() += cost;
+            *self.burn.entry((ids.pool, run[0].at().floor(QUARTER))).or_default() += cost;
+        }
+    }
+
+    /// Gives the change in the whole ledger's cost.
+    fn store(self, tx: Tx, vendor: Vendor) -> Result<Money> {
+        for (origin, cost) in &self.origins {
+            tx.execute("UPDATE origins SET cost = cost + ? WHERE id = ?", (cost, origin))?;
+        }
+        tx.add_burn(vendor, self.burn)?;
+        Ok(self.origins.into_values().sum())
+    }
+}
+
+impl Tx<'_> {
+    /// Adds each of one vendor's requests once. A better record of a known request replaces the one that is stored.
+    pub fn add_requests(self, vendor: Vendor, requests: &[Request], overrides: &Overrides) -> Result<Added> {
+        let (mut prices, mut origins) = (Prices::new(self, overrides), Origins::new(self));
+        let (mut rows, mut added) = (Vec::new(), Added::default());
+        let runs = requests.chunk_by(|a, b| Arc::ptr_eq(&a.origin, &b.origin));
+        for run in runs.filter(|run| run[0].origin.vendor == vendor) {
+            let (origin, ids) = (run[0].origin.clone(), origins.intern(&run[0].origin)?);
+            let mut spending = Spending { origin, first: run[0].at, last: run[0].at };
+            for request in run {
+                rows.push(Row::new(request, ids, prices.card(vendor, ids.pool, request.at)?));
+                (spending.first, spending.last) = (spending.first.min(request.at), spending.last.max(request.at));
+            }
+            added.spending.push(spending);
+            let own = run.iter().filter(|request| request.main_thread && !request.copied);
+            own.max_by_key(|request| request.at).map(|newest| self.note_activity(newest, ids.origin)).transpose()?;
+        }
+        added.spending.sort_by_key(|spending| spending.last);
+
+        let mut sums = Sums::default();
+        let replaced = self.keep_best(&mut rows, &mut sums)?;
+        sums.count(&rows, 1);
+        self.index(&self.append(vendor, rows.iter().collect())?)?;
+        (added.requests, added.cost) = ((rows.len() - replaced) as u64, sums.store(self, vendor)?);
+        Ok(added)
+    }
+
+    /// Leaves in `rows` only the best record of each request, takes worse ones out of the ledger, and counts those.
+    fn keep_best(self, rows: &mut Vec<Row>, sums: &mut Sums) -> Result<usize> {
+        let mut order: Vec<(i64, usize)> = rows.iter().map(|row| row.key).zip(0..).collect();
+        order.sort_unstable();
+        let best = |same: &[(i64, usize)]| same.iter().copied().min_by_key(|(_, index)| Reverse(rows[*index].rank()));
+        let (keys, best): (Vec<_>, Vec<_>) = order.chunk_by(|a, b| a.0 == b.0).filter_map(best).unzip();
+        let (mut is_kept, mut replaced) = (vec![false; rows.len()], 0);
+        best.iter().for_each(|index| is_kept[*index] = true);
+
+        for id in self.blocks_of(&keys)? {
+            let mut block = self.block(id)?;
+            let is_beaten = |stored: &mut Row| {
+                keys.binary_search(&stored.key).is_ok_and(|found| {
+                    is_kept[best[found]] = rows[best[found]].rank() > stored.rank();
+                    is_kept[best[found]]
+                })
+            };
+            let beaten: Vec<_> = block.extract_if(.., is_beaten).collect();
+            if !beaten.is_empty() {
+                self.save_block(id, &block)?;
+                sums.count(&beaten, -1);
+                replaced += beaten.len();
+            }
+        }
+        let mut is_kept = is_kept.into_iter();
+        rows.retain(|_| is_kept.next() == Some(true));
+        Ok(replaced)
+    }
+
+    pub fn prices_are_current(self, overrides: &Overrides) -> Result<bool> {
+        Ok(self.load(PRICE_EDITION)? == Some(pricing::edition(overrides)))
+    }
+
+    /// Prices the whole ledger again.
+    pub fn reprice(self, overrides: &Overrides) -> Result<()> {
+        self.forget_all("rates/")?;
+        let mut prices = Prices::new(self, overrides);
+        for vendor in Vendor::ALL {
+            let mut sums = Sums::default();
+            for id in self.block_ids(vendor)? {
+                let old = self.block(id)?;
+                let priced = |row: &Row| Ok(row.priced(prices.card(vendor, row.ids.pool, row.at())?));
+                let new: Vec<_> = old.iter().map(priced).collect::<Result<_>>()?;
+                if new != old {
+                    self.save_block(id, &new)?;
+                    sums.count(&old, -1);
+                    sums.count(&new, 1);
+                }
+            }
+            sums.store(self, vendor)?;
+        }
+        self.save(PRICE_EDITION, &pricing::edition(overrides))
+    }
+}
