@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::World;
-use super::intake::{FUTURE, is_fresh};
+use super::intake::is_fresh;
 use super::meter::Meter;
 use super::series::Series;
 use crate::model::*;
@@ -151,7 +151,7 @@ impl Series {
     }
 
     pub(super) fn postdated_burn(&self, world: World) -> Money {
-        world.burn.after(world.now + FUTURE, self.quota_scope())
+        world.burn.after(world.now, self.quota_scope())
     }
 
     /// Zero while capacity is unknown.

@@ -12,6 +12,8 @@ const AUTOMATIC_EVERY: Span = Span::hours(24);
 /// The old level has returned when a reading is this near it, by a jump that our own burn leaves this far unexplained.
 const NEAR_OLD_LEVEL: Percent = Percent::points(5);
 const UNEXPLAINED_JUMP: Percent = Percent::points(5);
+/// A clock that leaps past the old reset time may come back.
+const UNDO_OUTLIVES: Span = Span::days(1);
 /// Where capacity is unknown nothing else would end the trial of a stuck meter.
 const TRIAL_LASTS: Span = Span::minutes(30);
 
@@ -74,7 +76,7 @@ impl Series {
         let (before, reading) = (self.figures(world), &candidate.newest);
         if let Some(meter) = self.meter.clone().filter(|_| !candidate.followed) {
             // An earlier restore that is not yet beyond doubt falls with this one.
-            let cut = lower(self.cut, self.undo.as_ref().and_then(|earlier| earlier.cut));
+            let cut = lower(self.cut, self.undo_at(world.now).and_then(|earlier| earlier.cut));
             let burn_is_misdated = self.postdated_burn(world) > Money::ZERO;
             self.undo = Some(Box::new(Undo { meter, cut, period: self.period, synced: self.synced, burn_is_misdated }));
             self.replace_meter(Some(Meter::new(reading)));
@@ -113,16 +115,29 @@ impl Series {
         Figures { tier, used_pct, budget_weighted: self.budget(world) }
     }
 
+    /// Nothing is undone from the old reset time on.
+    fn undo_at(&self, now: Time) -> Option<&Undo> {
+        self.undo.as_deref().filter(|undo| now < undo.meter.latest_date().unwrap_or(undo.meter.end(self.window)))
+    }
+
+    pub(super) fn expire_undo(&mut self, world: World) {
+        if self.undo_at(world.now - UNDO_OUTLIVES).is_none() {
+            self.undo = None;
+        }
+    }
+
     pub(super) fn undo_if_old_level_returns(&mut self, reading: &Reading, world: World) {
-        let (Some(undo), Some(believed)) = (&self.undo, &self.meter) else { return };
+        // A false reset time may have ended the meter that was believed.
+        let believed = self.meter.as_ref().map(|meter| &meter.high).or(self.latest.as_ref());
+        let (Some(undo), Some(believed)) = (self.undo_at(world.now), believed) else { return };
         let old = &undo.meter;
-        let date_is_back = old.is_outlasted_by(&believed.high)
+        let date_is_back = old.is_outlasted_by(believed)
             && reading.resets_at.zip(old.latest_date()).is_some_and(|(its, old)| its.same_reset(old));
         // A window that our own burn has filled again is a new hit, and not the old one.
-        let burn = world.burn.between(believed.high.at, reading.at, self.quota_scope());
+        let burn = world.burn.between(believed.at, reading.at, self.quota_scope());
         let holds = self.cut.map(|cut| cut.baseline).or(self.configured_budget(world));
         let refilled = holds.is_some_and(|holds| burn + burn >= holds) && reading.source == Source::LimitHit;
-        let explained = believed.high.used_pct + self.own_burn(&believed.high, reading, world) + UNEXPLAINED_JUMP;
+        let explained = believed.used_pct + self.own_burn(believed, reading, world) + UNEXPLAINED_JUMP;
         let jumped = (reading.used_pct > explained && !refilled) || undo.burn_is_misdated;
         if reading.used_pct < old.high.used_pct - NEAR_OLD_LEVEL {
             return;
@@ -134,7 +149,7 @@ impl Series {
             }
             return;
         }
-        let Undo { mut meter, cut, period, synced, .. } = (**undo).clone();
+        let Undo { mut meter, cut, period, synced, .. } = undo.clone();
         if meter.end(self.window) <= world.now {
             meter.resets_at = meter.latest_date();
         }

@@ -131,7 +131,7 @@ impl Series {
         self.survive_clock_going_back(world);
         self.expire_cut(world);
         self.expire_candidate(world);
-        self.undo.take_if(|undo| undo.meter.latest_date().unwrap_or(undo.meter.end(self.window)) <= world.now);
+        self.expire_undo(world);
         if let Some(meter) = self.meter.as_ref().filter(|meter| meter.end(self.window) <= world.now) {
             self.rolled_over = Some((meter.end(self.window), meter.high.used_pct));
             // A reading that was not believed then may be of the window that runs now.

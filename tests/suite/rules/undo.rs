@@ -81,3 +81,16 @@ fn burn_that_a_wrong_clock_postdated_explains_no_return() {
     let postdated = Scene::claude().calibrated().wait(40).spend(3.0).wait(-39);
     assert_eq!(postdated.falls().confirm().wait(40).reads(35.0).last(), "undone");
 }
+
+#[test]
+fn a_false_reset_time_that_has_passed_hides_no_return() {
+    let restored = Scene::claude().blocked().until(START + Span::hours(2)).falls().confirm();
+    assert_eq!(restored.wait(60).five_hours().reads(99.0).last(), "undone");
+}
+
+#[test]
+fn a_clock_that_leaps_ahead_and_comes_back_loses_no_undo() {
+    let back_after = |span| Scene::claude().blocked().falls().confirm().after(span).after(Span::minutes(1) - span);
+    let spans = around(START + Span::hours(4 + 24) - Scene::claude().blocked().falls().now);
+    assert_eq!(spans.map(|span| back_after(span).reads(99.0).told().contains(&"undone".into())), [true, false, false]);
+}

@@ -82,7 +82,7 @@ impl Tally {
     }
 
     pub fn violate(&mut self, machine: &Machine, what: &str) {
-        self.is_traced.then(|| println!("{} VIOLATION: {what}", machine.now));
+        self.is_traced.then(|| println!("{} VIOLATION: {what}\n{:?}", machine.now, machine.quota));
         self.violations.entry(what.into()).or_default().push(self.life);
     }
 
