@@ -5,7 +5,6 @@ import json
 import os
 import random
 import statistics
-import subprocess
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -15,6 +14,7 @@ from pathlib import Path
 
 from lab import Json, governor, job, measure, postgres, sandbox
 from lab.job import require, run
+from lab.stdio_client import Server
 
 PEOPLE, STORIES = 200, 10_000
 # Ten sessions on each working day, each on two models.
@@ -51,26 +51,12 @@ class Client:
     """One person's MCP server."""
 
     def __init__(self, stack: ExitStack, environment: dict[str, str]) -> None:
-        pipe, command = subprocess.PIPE, [governor.PROGRAM, "serve"]
-        self.server = stack.enter_context(subprocess.Popen(command, env=environment, stdin=pipe, stdout=pipe))
+        self.server = stack.enter_context(Server(environment))
         self.random = random.Random(environment["CLAUDE_USER_ID"])
-        info = {"name": "bench", "version": "1"}
-        hello = {"protocolVersion": governor.REVISIONS["legacy"], "clientInfo": info, "capabilities": {}}
-        self.request("initialize", hello)
         self.admit()
 
-    def request(self, method: str, params: Json) -> Json:
-        assert self.server.stdin
-        assert self.server.stdout
-        self.server.stdin.write(json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).encode())
-        self.server.stdin.write(b"\n")
-        self.server.stdin.flush()
-        result: Json = json.loads(self.server.stdout.readline())["result"]
-        return result
-
     def call(self, session: str, tool: str, arguments: Json) -> Json:
-        params = {"name": tool, "arguments": arguments, "_meta": {"sessionId": session}}
-        answer: Json = self.request("tools/call", params)["structuredContent"]
+        answer = self.server.call(tool, arguments, session)
         require("database" not in json.dumps(answer), f"the database was not used: {answer}")
         return answer
 

@@ -13,19 +13,29 @@ use crate::logs::LogFile;
 use crate::store::LogProblem;
 
 /// Requests in one transaction, which bounds a scan's memory and how long other writers wait.
-const SMALLEST_BATCH: u64 = 8192;
+const SMALLEST_BATCH: u64 = 16_384;
 const LARGEST_BATCH: u64 = 65_536;
+/// Bytes of logs from which the store is given more memory.
+const BULK: u64 = 50 << 20;
 /// Parts that may wait while a batch is stored.
-const QUEUE: usize = 1024;
+const QUEUE: usize = 256;
 
 type Part = Result<Batch, (PathBuf, std::io::Error)>;
 
 impl Governor {
-    pub(super) fn import(&self, mut files: Vec<LogFile>, progress: Progress, report: &mut ScanReport) -> Result<()> {
-        // Oldest first, so that readings arrive roughly in order and an interrupted import has a clean edge.
-        files.sort_by_key(|file| file.stamp.modified_ns);
+    /// No cursor is looked up for the `unknown` files.
+    pub(super) fn import(
+        &self,
+        files: Vec<LogFile>,
+        unknown: Vec<LogFile>,
+        progress: Progress,
+        report: &mut ScanReport,
+    ) -> Result<()> {
         let cursors = self.store.read(|tx| files.iter().map(|file| tx.cursor(file)).collect::<Result<Vec<_>>>())?;
-        let mut work: Vec<_> = files.into_iter().zip(cursors).collect();
+        let mut work: Vec<_> =
+            files.into_iter().zip(cursors).chain(unknown.into_iter().map(|file| (file, None))).collect();
+        // Oldest first, so that readings arrive roughly in order and an interrupted import has a clean edge.
+        work.sort_by_key(|(file, _)| file.stamp.modified_ns);
         work.retain(|(file, cursor)| cursor.as_ref().is_none_or(|cursor| cursor.stamp != file.stamp));
         if work.is_empty() {
             return Ok(());
@@ -44,22 +54,14 @@ impl Governor {
         let total = work.iter().map(|(file, _)| file.stamp.size).sum();
         let mut writer = Writer { governor: self, report, progress, batch: Batch::default(), done: 0, total };
 
-        // This thread reads too, between batches. A thread that only wrote would have to share its core.
+        let _bulk = self.store.bulk_mode(total >= BULK)?;
         std::thread::scope(|scope| {
             let (sender, parts) = mpsc::sync_channel(QUEUE);
-            for _ in 1..std::thread::available_parallelism().map_or(1, usize::from).min(work.len()) {
+            for _ in 0..std::thread::available_parallelism().map_or(1, usize::from).min(work.len()) {
                 let sender = sender.clone();
                 scope.spawn(move || read_files(&mut |part| sender.send(part).is_ok()));
             }
             drop(sender);
-            let mut outcome = Ok(());
-            read_files(&mut |part| {
-                if outcome.is_ok() {
-                    outcome = [part].into_iter().chain(parts.try_iter()).try_for_each(|part| writer.take(part));
-                }
-                outcome.is_ok()
-            });
-            outcome?;
             parts.into_iter().try_for_each(|part| writer.take(part))?;
             writer.store()
         })

@@ -42,10 +42,10 @@ pub struct ReportRow {
 impl Governor {
     pub fn report(&self, request: &ReportRequest) -> Result<Report> {
         self.read(|step| {
-            let ((since, until), by, mut total) = (request.bounds(step.now)?, request.by, Totals::default());
+            let ((since, until), by) = (request.bounds(step.now)?, request.by);
             let row = |(key, totals): (String, _)| ReportRow { key: clean(&key, 4096), totals };
             let mut rows: Vec<_> = step.tx.totals(by, since, until)?.into_iter().map(row).collect();
-            rows.iter().for_each(|row| total.add(&row.totals));
+            let total = rows.iter().map(|row| &row.totals).sum();
             let mut notes = Vec::from_iter(step.scan_state()?.warning());
             let extra = rows.len().saturating_sub(request.limit.unwrap_or(u32::MAX) as usize);
             if by == GroupBy::Day {

@@ -104,15 +104,16 @@ impl Governor {
         failures.iter().for_each(|(folder, error)| report.note_unreadable(folder, error));
 
         let mut known = self.store.read(|tx| tx.stamps())?;
-        let mut changed = Vec::new();
+        let (mut changed, mut unknown) = (Vec::new(), Vec::new());
         for file in files {
             match known.remove(&file.key()) {
                 Some((stamp, None)) if stamp == file.stamp => {}
                 Some((stamp, Some(problem))) if stamp == file.stamp => report.note(&file.path, problem),
-                _ => changed.push(file),
+                Some(_) => changed.push(file),
+                None => unknown.push(file),
             }
         }
-        self.import(changed, progress, &mut report)?;
+        self.import(changed, unknown, progress, &mut report)?;
         report.problems.sort_by(|a, b| a.path.cmp(&b.path));
         self.write(|step| {
             known.keys().try_for_each(|gone| step.tx.forget_file(*gone))?;
@@ -128,7 +129,7 @@ impl Governor {
     /// Reads only these logs.
     pub(super) fn scan_files(&self, files: Vec<LogFile>) -> Result<()> {
         let mut report = ScanReport::default();
-        self.import(files, &|_, _| {}, &mut report)?;
+        self.import(files, Vec::new(), &|_, _| {}, &mut report)?;
         self.write(|step| step.finish_scan(&report, false))
     }
 }

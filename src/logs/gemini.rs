@@ -46,7 +46,7 @@ impl Chat {
         }
         if let Some(tokens) = record.tokens {
             let response = Response {
-                id: record.id.as_deref().ok_or_else(|| missing("id"))?,
+                id: record.id.as_deref().ok_or_else(|| missing("id"))?.as_bytes(),
                 at: record.timestamp.ok_or_else(|| missing("timestamp"))?,
                 model: record.model.as_deref().unwrap_or_default(),
                 usage: tokens.normalised(),

@@ -6,6 +6,7 @@ mod files;
 mod gemini;
 mod lines;
 mod sink;
+mod stencil;
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};

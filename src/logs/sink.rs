@@ -38,7 +38,7 @@ pub(super) struct Owner {
 
 /// One record of a response.
 pub(super) struct Response<'a> {
-    pub id: &'a str,
+    pub id: &'a [u8],
     pub at: Time,
     pub model: &'a str,
     pub usage: Usage,
@@ -78,7 +78,7 @@ impl<'a> Sink<'a> {
             return;
         }
         // The vendor is not the seed: neighbouring seeds give neighbouring short ids the same hash.
-        let key = xxh3_64(id.as_bytes()) as i64 ^ self.vendor as i64;
+        let key = xxh3_64(id) as i64 ^ self.vendor as i64;
         let request = Request { key, at, origin: self.origin(owner, model), usage, copied, main_thread };
         match self.found.requests.last_mut() {
             Some(last) if last.key == key && last.rank() >= request.rank() => {}

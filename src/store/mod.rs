@@ -46,6 +46,15 @@ pub struct Tx<'a> {
     journalled: &'a Cell<bool>,
 }
 
+pub struct Bulk<'a>(&'a Connection);
+
+impl Drop for Bulk<'_> {
+    fn drop(&mut self) {
+        let usual = format!("PRAGMA cache_size = -2000; PRAGMA wal_autocheckpoint = {CHECKPOINT_PAGES}");
+        self.0.execute_batch(&format!("{usual}; PRAGMA shrink_memory")).ok();
+    }
+}
+
 impl Store {
     pub fn open(home: &Home) -> Result<Store> {
         let path = home.file(FILE);
@@ -68,6 +77,12 @@ impl Store {
         };
         let connection = connect().map_err(|error| explain(error, &path))?;
         Ok(Store { connection, home: home.clone(), journalled: Cell::default() })
+    }
+
+    /// Until it is dropped, many writes cost less and the store takes more memory.
+    pub fn bulk_mode(&self, is_wanted: bool) -> Result<Option<Bulk<'_>>> {
+        let begin = || self.connection.execute_batch("PRAGMA cache_size = -12000; PRAGMA wal_autocheckpoint = 2000");
+        Ok(is_wanted.then(begin).transpose()?.map(|()| Bulk(&self.connection)))
     }
 
     /// Runs `work` on one consistent view. It never waits for a writer.

@@ -1,13 +1,14 @@
 """Wall time and peak memory of whole processes."""
 
 import os
+import shutil
 import statistics
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from lab.job import run
+from lab.job import require, run
 
 PROGRAMS = ("time", "xargs", "wc")
 
@@ -49,11 +50,24 @@ def peak_megabytes(samples: Sequence[Sample]) -> float:
     return max(sample.peak_megabytes for sample in samples)
 
 
-def print_table(rows: Mapping[str, Sequence[Sample]]) -> None:
-    """The first row is the floor, which the others are compared with."""
-    floor = median_seconds(next(iter(rows.values())))
-    print(f"{'':30}{'median':>9}{'range':>18}{'x floor':>9}{'peak':>9}")
-    for name, samples in rows.items():
-        median, times = median_seconds(samples), [sample.seconds for sample in samples]
-        spread = f"{min(times):.3f} to {max(times):.3f}"
-        print(f"{name:30}{median:7.3f} s{spread:>18}{median / floor:9.1f}{peak_megabytes(samples):6.0f} MB")
+def spawn(command: Sequence[str], environment: Mapping[str, str], stdin: str = "") -> float:
+    """The seconds of a short process, with as little as can be around them. Its output is left in `output`."""
+    Path("input").write_text(stdin)
+    program, writing = shutil.which(command[0]) or command[0], os.O_WRONLY | os.O_CREAT | os.O_TRUNC
+    files = os.open("input", os.O_RDONLY), os.open("output", writing)
+    streams = [(os.POSIX_SPAWN_DUP2, file, stream) for stream, file in enumerate(files)]
+    start = time.perf_counter()
+    _, status = os.waitpid(os.posix_spawn(program, list(command), environment, file_actions=streams), 0)
+    seconds = time.perf_counter() - start
+    for file in files:
+        os.close(file)
+    require(status == 0, f"{command} failed: {Path('output').read_text()}")
+    return seconds
+
+
+def resident_megabytes(process: int) -> float:
+    return int(Path(f"/proc/{process}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+
+
+def cpu_seconds(process: int) -> float:
+    return sum(int(task.read_text().split()[0]) for task in Path(f"/proc/{process}/task").glob("*/schedstat")) / 1e9

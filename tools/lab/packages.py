@@ -7,13 +7,14 @@ from pathlib import Path
 
 from lab.job import run
 
+ARCHITECTURE = "arm64" if platform.machine() == "aarch64" else "x64"
 NPM_INSTALL = ("npm", "install", "--ignore-scripts", "--prefix")
 PIP_INSTALL = (sys.executable, "-m", "pip", "install", "--target")
 
 
 def claude_code(scratch: Path) -> Path:
     # The main package is only a launcher, whose install script picks this one.
-    name = f"@anthropic-ai/claude-code-linux-{'arm64' if platform.machine() == 'aarch64' else 'x64'}"
+    name = f"@anthropic-ai/claude-code-linux-{ARCHITECTURE}"
     return _install(scratch, NPM_INSTALL, f"{name}@2.1.358") / "node_modules" / name / "claude"
 
 
@@ -44,6 +45,13 @@ def python_mcp(scratch: Path) -> Path:
 
 def aiburn(scratch: Path) -> Path:
     return _install(scratch, PIP_INSTALL, "aiburn==0.4.5") / "bin/aiburn"
+
+
+def ccusage(scratch: Path) -> Path:
+    name = f"@ccusage/ccusage-linux-{ARCHITECTURE}"
+    program = _install(scratch, NPM_INSTALL, f"{name}@20.0.24") / "node_modules" / name / "bin/ccusage"
+    program.chmod(0o755)
+    return program
 
 
 def _install(scratch: Path, installer: tuple[str, ...], package: str) -> Path:

@@ -9,8 +9,10 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use wire::*;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::sink::{Hit, Owner, Response, project_path, prompt_texts, update};
+use super::stencil::Stencils;
 use super::{Format, Sink, finder, missing, parse};
 use crate::model::*;
 
@@ -33,10 +35,12 @@ pub struct Rollout {
     has_records: bool,
     /// When the response arrived whose limits are still to come. A slow tool delays them.
     answered_at: Option<Time>,
-    last_count: String,
+    last_count: u64,
     /// The last limits that were logged. A refusal does not say which of them it is for.
     last_windows: Vec<(Window, Percent, Option<Time>)>,
     last_limit: Option<ModelLimit>,
+    #[serde(skip)]
+    records: Stencils<Record>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -64,32 +68,39 @@ impl Format for Rollout {
         if has(finder!(br#""item_completed""#)) || has(finder!(br#""compacted""#)) {
             return Ok(());
         }
-        let wanted =
-            has(finder!(br#""token_"#)) || has(finder!(br#""session_meta""#)) || has(finder!(br#""turn_context""#));
-        let record: Record = match parse(line) {
-            Ok(record) => record,
-            // Other kinds of line reuse these field names for other things.
-            Err(error) => return if wanted || !error.is_data() { Err(error) } else { Ok(()) },
-        };
-        let (at, payload) = (record.timestamp, record.payload);
-        match (&*record.kind, payload.kind.as_deref()) {
-            ("session_meta", _) => self.header(&payload, at),
-            ("turn_context", _) | ("event_msg", Some("task_started")) => self.turn(&payload),
-            ("token_usage_record", _) => {
-                let id = payload.response_id.as_deref().ok_or_else(|| missing("response_id"))?;
-                let usage = payload.usage.ok_or_else(|| missing("usage"))?;
-                self.respond(id, at, payload.model.as_deref(), usage, sink);
-                (self.has_records, self.answered_at) = (true, Some(at));
+        let mut records = std::mem::take(&mut self.records);
+        let outcome = match records.read(line) {
+            Ok(record) => self.record(record, sink),
+            Err(error) => {
+                // Other kinds of line reuse these field names for other things.
+                let kinds = [finder!(br#""token_"#), finder!(br#""session_meta""#), finder!(br#""turn_context""#)];
+                if kinds.into_iter().any(has) || !error.is_data() { Err(error) } else { Ok(()) }
             }
-            ("event_msg", Some("token_count")) => self.count(&payload, at, sink),
-            ("event_msg", Some("task_complete")) if !self.is_replay(at) => self.turn_ended(&payload, at, sink),
-            _ => {}
-        }
-        Ok(())
+        };
+        self.records = records;
+        outcome
     }
 }
 
 impl Rollout {
+    fn record(&mut self, record: &Record, sink: &mut Sink) -> serde_json::Result<()> {
+        let (at, payload) = (record.timestamp, &record.payload);
+        match (&*record.kind, payload.kind.as_deref()) {
+            ("session_meta", _) => self.header(payload, at),
+            ("turn_context", _) | ("event_msg", Some("task_started")) => self.turn(payload),
+            ("token_usage_record", _) => {
+                let id = payload.response_id.as_deref().ok_or_else(|| missing("response_id"))?;
+                let usage = payload.usage.ok_or_else(|| missing("usage"))?;
+                self.respond(id.as_bytes(), at, payload.model.as_deref(), usage, sink);
+                (self.has_records, self.answered_at) = (true, Some(at));
+            }
+            ("event_msg", Some("token_count")) => self.count(payload, at, sink),
+            ("event_msg", Some("task_complete")) if !self.is_replay(at) => self.turn_ended(payload, at, sink),
+            _ => {}
+        }
+        Ok(())
+    }
+
     fn header(&mut self, meta: &Payload, at: Time) {
         update(&mut self.ancestor, meta.id.as_deref());
         if let Some((thread, _)) = &self.thread {
@@ -140,7 +151,7 @@ impl Rollout {
         self.owner.prompted_story = texts.find_map(|text| pattern.find(text)).or(self.owner.prompted_story.take());
     }
 
-    fn respond(&self, id: &str, at: Time, model: Option<&str>, usage: WireUsage, sink: &mut Sink) {
+    fn respond(&self, id: &[u8], at: Time, model: Option<&str>, usage: WireUsage, sink: &mut Sink) {
         let main_thread = self.thread.as_ref().is_none_or(|(thread, _)| *thread == self.owner.session);
         let (model, copied) = (model.unwrap_or(&self.model), self.is_replay(at));
         sink.response(&self.owner, Response { id, at, model, usage: usage.normalised(), copied, main_thread });
@@ -160,9 +171,11 @@ impl Rollout {
         // A subagent's copy of its parent's history has the counts without the records that they were counted by.
         if let Some((last, total)) = usage.filter(|_| !(self.has_records || self.writes_records && self.is_replay(at)))
         {
-            let id = format!("{}/{}/{}", self.ancestor, last.figures(), total.unwrap_or_default().figures());
+            let thread = [xxh3_64(self.ancestor.as_bytes()).to_le_bytes(); 3];
+            let id =
+                xxh3_64([thread, last.figures(), total.unwrap_or_default().figures()].as_flattened().as_flattened());
             if id != self.last_count {
-                self.respond(&id, at, None, last, sink);
+                self.respond(&id.to_le_bytes(), at, None, last, sink);
                 (self.last_count, self.answered_at) = (id, Some(at));
             }
         }
@@ -194,11 +207,14 @@ impl Rollout {
     }
 
     fn observe(&mut self, limits: &RateLimits, answered_at: Option<Time>, logged_at: Time, sink: &mut Sink) {
-        if limits.windows(logged_at).next().is_some() {
-            self.last_windows.splice(.., limits.windows(logged_at));
-            self.last_limit = limits.model_limit(&self.model);
+        let mut windows = limits.windows(logged_at).peekable();
+        if windows.peek().is_none() {
+            return;
         }
-        for (window, used_pct, resets_at) in limits.windows(logged_at) {
+        self.last_windows.clear();
+        self.last_windows.extend(windows);
+        self.last_limit = limits.model_limit(&self.model);
+        for &(window, used_pct, resets_at) in &self.last_windows {
             // Older clients log a refusal only as full limits that come with no response.
             let at = answered_at.or((used_pct == Percent::FULL).then_some(logged_at));
             if let Some(at) = at.filter(|at| sink.is_current(window, *at, resets_at)) {

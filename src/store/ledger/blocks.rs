@@ -1,6 +1,6 @@
 //! The requests themselves. A row of SQLite costs more than parsing a reply does, so they are packed in blocks.
 
-use std::ops::{ControlFlow, Range};
+use std::ops::Range;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -95,7 +95,7 @@ impl Tx<'_> {
 
     /// Stores new rows, and gives each one's key with its block.
     pub(super) fn append(self, vendor: Vendor, mut rows: Vec<&Row>) -> Result<Vec<(i64, i64)>> {
-        rows.sort_by_key(|row| row.at().floor(QUARTER));
+        rows.sort_by_cached_key(|row| row.at().floor(QUARTER));
         let mut placed = Vec::with_capacity(rows.len());
         let of_one_quarter = rows.chunk_by(|a, b| a.at().floor(QUARTER) == b.at().floor(QUARTER));
         for block in of_one_quarter.flat_map(|rows| rows.chunks(MOST_ROWS)) {
@@ -116,30 +116,34 @@ impl Tx<'_> {
         Ok(placed)
     }
 
-    /// Shows `visit` the requests made `during` a span, a block at a time, with earlier quarters first.
-    pub(super) fn visit_blocks(
-        self,
-        vendor: Vendor,
-        during: Range<Time>,
-        mut visit: impl FnMut(Time, &[Row]) -> ControlFlow<()>,
-    ) -> Result<()> {
-        let sql = "SELECT quarter, rows FROM blocks WHERE vendor = ? AND quarter > ? AND quarter < ? ORDER BY quarter";
-        let mut statement = self.connection.prepare_cached(sql)?;
-        let mut blocks = statement.query((vendor as u8, during.start - QUARTER, during.end))?;
-        while let Some(block) = blocks.next()? {
-            let (quarter, Packed::<Vec<Row>>(mut rows)) = block.try_into()?;
+    /// Shows `visit` the requests made `during` a span, a block at a time.
+    pub(super) fn visit_blocks(self, vendor: Vendor, during: Range<Time>, mut visit: impl FnMut(&[Row])) -> Result<()> {
+        let sql = "SELECT rows FROM blocks WHERE vendor = ? AND quarter > ? AND quarter < ?";
+        let visited = self.rows(sql, (vendor as u8, during.start - QUARTER, during.end), |block| {
+            let Packed::<Vec<Row>>(mut rows) = block.get(0)?;
             rows.retain(|row| during.contains(&row.at()));
-            if visit(quarter, &rows).is_break() {
-                break;
-            }
-        }
-        Ok(())
+            visit(&rows);
+            Ok(())
+        });
+        visited.map(drop)
     }
 
-    pub(super) fn visit_rows(self, vendor: Vendor, during: Range<Time>, mut visit: impl FnMut(&Row)) -> Result<()> {
-        self.visit_blocks(vendor, during, |_, rows| {
-            rows.iter().for_each(&mut visit);
-            ControlFlow::Continue(())
-        })
+    /// The time of the first request `during` a span that cost anything.
+    pub(super) fn first_request(self, vendor: Vendor, mut during: Range<Time>) -> Result<Option<Time>> {
+        let sql =
+            "SELECT quarter FROM blocks WHERE vendor = ? AND quarter > ? AND quarter < ? ORDER BY quarter LIMIT 1";
+        while let Some(quarter) =
+            self.row(sql, (vendor as u8, during.start - QUARTER, during.end), |row| row.get::<_, Time>(0))?
+        {
+            let (end, mut first) = (quarter + QUARTER, None);
+            self.visit_blocks(vendor, during.start.max(quarter)..during.end.min(end), |rows| {
+                first = rows.iter().filter(|row| row.cost > 0).map(Row::at).chain(first).min();
+            })?;
+            if first.is_some() {
+                return Ok(first);
+            }
+            during.start = end;
+        }
+        Ok(None)
     }
 }

@@ -3,11 +3,10 @@
 use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
-use std::ops::ControlFlow;
 
 use anyhow::Result;
 
-use super::blocks::QUARTER;
+use super::blocks::{QUARTER, Row};
 use super::origins::{POOL, pool};
 use crate::model::*;
 use crate::policy::{Burn, Scope};
@@ -112,8 +111,8 @@ impl StoredBurn<'_> {
 
     fn edge(&self, from: Time) -> Result<Vec<(i64, Money)>> {
         let mut sums = Vec::new();
-        let add = |row: &super::blocks::Row| *slot(&mut sums, row.ids.pool) += row.cost();
-        self.tx.visit_rows(self.vendor, from..from.ceil(QUARTER), add).map(|()| sums)
+        let add = |rows: &[Row]| rows.iter().for_each(|row| *slot(&mut sums, row.ids.pool) += row.cost());
+        self.tx.visit_blocks(self.vendor, from..from.ceil(QUARTER), add).map(|()| sums)
     }
 }
 
@@ -140,14 +139,6 @@ impl Burn for StoredBurn<'_> {
     }
 
     fn first_from(&self, from: Time) -> Option<Time> {
-        let mut first = None;
-        self.or_fail(self.tx.visit_blocks(self.vendor, from..self.now + CLOCK_SLACK, |quarter, rows| {
-            if first.is_some_and(|first| first < quarter) {
-                return ControlFlow::Break(());
-            }
-            first = rows.iter().filter(|row| row.cost() > Money::ZERO).map(|row| row.at()).chain(first).min();
-            ControlFlow::Continue(())
-        }));
-        first
+        self.or_fail(self.tx.first_request(self.vendor, from..self.now + CLOCK_SLACK))
     }
 }

@@ -6,23 +6,26 @@ mod keys;
 mod origins;
 mod prices;
 mod report;
+mod sums;
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::Result;
-use blocks::{QUARTER, Row};
-use burn::BurnChanges;
+use blocks::Row;
 use origins::Origins;
 use prices::Prices;
-pub use report::{GroupBy, NONE, Totals};
+pub use report::{GroupBy, NONE};
+use sums::Sums;
+pub use sums::Totals;
 
 use super::Tx;
 use crate::model::*;
 use crate::pricing::{self, Overrides};
 
 const PRICE_EDITION: &str = "prices";
+/// A batch this small is the tail of a running session.
+const LIVE_WORK: usize = 2;
 
 /// What one batch changed.
 #[derive(Debug, Default)]
@@ -41,36 +44,11 @@ pub struct Spending {
     pub last: Time,
 }
 
-#[derive(Default)]
-struct Sums {
-    origins: BTreeMap<i64, Money>,
-    burn: BurnChanges,
-}
-
-impl Sums {
-    /// `sign` is 1 for rows that enter the ledger and -1 for those that leave it.
-    fn count(&mut self, rows: &[Row], sign: i64) {
-        for run in rows.chunk_by(|a, b| a.ids == b.ids && a.at().floor(QUARTER) == b.at().floor(QUARTER)) {
-            let (ids, cost) = (run[0].ids, Money(run.iter().map(Row::cost).sum::<Money>().0 * sign));
-            *self.origins.entry(ids.origin).or_default() += cost;
-            *self.burn.entry((ids.pool, run[0].at().floor(QUARTER))).or_default() += cost;
-        }
-    }
-
-    /// Gives the change in the whole ledger's cost.
-    fn store(self, tx: Tx, vendor: Vendor) -> Result<Money> {
-        for (origin, cost) in &self.origins {
-            tx.execute("UPDATE origins SET cost = cost + ? WHERE id = ?", (cost, origin))?;
-        }
-        tx.add_burn(vendor, self.burn)?;
-        Ok(self.origins.into_values().sum())
-    }
-}
-
 impl Tx<'_> {
     /// Adds each of one vendor's requests once. A better record of a known request replaces the one that is stored.
     pub fn add_requests(self, vendor: Vendor, requests: &[Request], overrides: &Overrides) -> Result<Added> {
-        let (mut prices, mut origins) = (Prices::new(self, overrides), Origins::new(self));
+        let (prices, mut origins) = (Prices::new(self, overrides), Origins::new(self));
+        let mut prices = if requests.len() <= LIVE_WORK { prices.looking_ahead() } else { prices };
         let (mut rows, mut added) = (Vec::new(), Added::default());
         let runs = requests.chunk_by(|a, b| Arc::ptr_eq(&a.origin, &b.origin));
         for run in runs.filter(|run| run[0].origin.vendor == vendor) {

@@ -42,13 +42,13 @@ impl<'a> Origins<'a> {
             Some(known) => *known,
             None => id(
                 "SELECT id FROM pools WHERE vendor = ? AND account IS ? AND api_key = ? AND model = ?",
-                "INSERT INTO pools VALUES (NULL, ?, ?, ?, ?)",
+                "INSERT INTO pools VALUES (NULL, ?, ?, ?, ?, NULL)",
                 &[vendor, &pool.account, &(pool.billing == Billing::ApiKey), &pool.model],
             )?,
         };
         let origin = id(
             "SELECT id FROM origins WHERE session = ? AND pool = ? AND project IS ? AND +story IS ?",
-            "INSERT INTO origins VALUES (NULL, ?, ?, ?, ?, 0)",
+            "INSERT INTO origins VALUES (NULL, ?, ?, ?, ?, 0, NULL)",
             &[session, &pool_id, &project.as_ref().map(|path| path.to_string_lossy()), story],
         )?;
         self.pools.insert(pool, pool_id);

@@ -16,10 +16,13 @@ CREATE INDEX blocks_by_time ON blocks (vendor, quarter);
 -- Which block holds which request, by the hash of the vendor's id for the response.
 CREATE TABLE keys (last INTEGER PRIMARY KEY, entries BLOB NOT NULL);
 
-CREATE TABLE pools (id INTEGER PRIMARY KEY, vendor TEXT, account TEXT, api_key INTEGER, model TEXT);
+-- `totals` here and in `origins` are the packed sums of their requests.
+CREATE TABLE pools (id INTEGER PRIMARY KEY, vendor TEXT, account TEXT, api_key INTEGER, model TEXT,
+  totals BLOB);
 
--- Who a request is charged to. `cost` is the sum of its requests.
-CREATE TABLE origins (id INTEGER PRIMARY KEY, session TEXT, pool INTEGER, project TEXT, story TEXT, cost INTEGER);
+-- Who a request is charged to. `cost` repeats one of the totals, for SQL to add up.
+CREATE TABLE origins (id INTEGER PRIMARY KEY, session TEXT, pool INTEGER, project TEXT, story TEXT, cost INTEGER,
+  totals BLOB);
 CREATE INDEX origins_by_session ON origins (session);
 
 -- Sums of the ledger for gauges, for each vendor and UTC day.

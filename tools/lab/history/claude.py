@@ -1,6 +1,6 @@
 """Claude Code transcripts."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 
 from lab import Json
 from lab.history.writer import Writer, stamp
@@ -9,10 +9,8 @@ FOLDER = ".claude/projects"
 MODELS = ["claude-opus-4-8", "claude-opus-4-8", "claude-sonnet-4-6", "claude-haiku-4-5"]
 
 
-def write_session(writer: Writer, start: datetime) -> None:
-    cwd, session = writer.project(), writer.uuid()
-    folder = f"{FOLDER}/{cwd.replace('/', '-')}"
-    origin = {
+def _origin(writer: Writer, cwd: str, session: str) -> Json:
+    return {
         "userType": "external",
         "entrypoint": "cli",
         "cwd": cwd,
@@ -20,6 +18,29 @@ def write_session(writer: Writer, start: datetime) -> None:
         "version": "2.1.358",
         "gitBranch": f"feature/PROJ-{writer.rng.randint(1, 300)}-work",
     }
+
+
+def write_odd_session(writer: Writer, start: datetime, shape: str) -> None:
+    """In a file of one request, in the one file that all share, or with a tool result of 20 MB."""
+    session = "00000000-0000-4000-8000-000000000000" if shape == "one file" else writer.uuid()
+    records = _turns(writer, start, _origin(writer, "/home/dev/app", session), 1 if shape == "small files" else None)
+    if shape == "long lines":
+        records[-1]["toolUseResult"]["stdout"] = (writer.pool * 20)[:18_000_000]
+    writer.save(f"{FOLDER}/-home-dev-app/{session}.jsonl", records)
+
+
+def live_reply(writer: Writer, session: str, cwd: str) -> list[Json]:
+    """The lines of one reply and its tool's result, dated just now."""
+    records = _turns(writer, datetime.now(UTC), _origin(writer, cwd, session) | {"gitBranch": "LIVE-1"}, 1)
+    for record in records:
+        record["timestamp"] = stamp(datetime.now(UTC))
+        record["message"] |= {"model": MODELS[0]} if record["type"] == "assistant" else {}
+    return records
+
+
+def write_session(writer: Writer, start: datetime) -> None:
+    cwd, session = writer.project(), writer.uuid()
+    folder, origin = f"{FOLDER}/{cwd.replace('/', '-')}", _origin(writer, cwd, session)
     shape = {"type": "api-request-shape", "sessionId": session, "timestamp": stamp(start)}
     turns = _turns(writer, start, origin)
     writer.save(f"{folder}/{session}.jsonl", [{**shape, "shape": writer.pool[:39_000]}, *turns])
@@ -36,11 +57,11 @@ def write_session(writer: Writer, start: datetime) -> None:
         writer.save(f"{folder}/{fork['sessionId']}.jsonl", copies + _turns(writer, start, origin | fork))
 
 
-def _turns(writer: Writer, at: datetime, origin: Json) -> list[Json]:
+def _turns(writer: Writer, at: datetime, origin: Json, count: int | None = None) -> list[Json]:
     rng, subagent, context = writer.rng, "agentId" in origin, 18_000
     model, placeholders = rng.choice(MODELS), rng.random() < 0.3
     records: list[Json] = []
-    for _ in range(writer.session_length() // (3 if subagent else 1) + 1):
+    for _ in range(count or writer.session_length() // (3 if subagent else 1) + 1):
         at += writer.pause()
         fresh, written, output = rng.randint(1, 400), rng.randint(100, 4000), rng.randint(20, 1500)
         writer.count("claude", prompt=fresh + written + context, cached=context, output=output)

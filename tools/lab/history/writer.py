@@ -21,7 +21,7 @@ class Writer:
     def __init__(self, home: Path, seed: int) -> None:
         self.home = home
         self.rng = random.Random(seed)
-        self.size = 0
+        self.size = self.files = 0
         self.truth: dict[str, Counter[str]] = {"claude": Counter(), "codex": Counter()}
         words = WORDS.split()
         lines = (" ".join(self.rng.choices(words, k=self.rng.randint(2, 14))) for _ in range(40_000))
@@ -55,7 +55,9 @@ class Writer:
         path = self.home / name
         path.parent.mkdir(parents=True, exist_ok=True)
         lines = (json.dumps(record, separators=(",", ":"), ensure_ascii=False) + "\n" for record in records)
-        self.size += path.write_bytes("".join(lines).encode())
+        with path.open("ab") as file:
+            self.size += file.write("".join(lines).encode())
+        self.files += 1
 
 
 def stamp(at: datetime) -> str:

@@ -1,16 +1,22 @@
 //! Claude Code transcripts: one line for each content block of a reply, each with the reply's usage.
 
+mod wire;
+
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+use wire::*;
 
 use super::sink::{Hit, Owner, Response, project_path, prompt_texts, update};
+use super::stencil::Stencils;
 use super::{Format, Sink, finder, missing, parse};
 use crate::model::*;
 
 /// The lines that name the account and the credential are short.
 const LONGEST_HEADER: usize = 400;
+/// A line from the user's side names its type within this many bytes of its start.
+const HEAD: usize = 256;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Transcript {
@@ -23,6 +29,8 @@ pub struct Transcript {
     last_reply: Vec<u8>,
     #[serde(skip)]
     outline: Vec<u8>,
+    #[serde(skip)]
+    replies: Stencils<Record>,
 }
 
 impl Format for Transcript {
@@ -44,11 +52,16 @@ impl Format for Transcript {
 
     fn line(&mut self, line: &[u8], sink: &mut Sink) -> serde_json::Result<()> {
         // Inside a JSON string every quote is escaped, so these needles match only structure.
+        let type_at = finder!(br#""type":"user""#).find(&line[..line.len().min(HEAD)]);
+        if type_at.is_some_and(|at| memchr::memrchr(b'{', &line[..at]) == Some(0)) {
+            self.prompt(line, sink);
+            return Ok(());
+        }
         if let Some(usage_at) = finder!(br#""usage""#).find(line) {
-            return self.reply(line, usage_at, sink).unwrap_or_else(|| self.record(parse(line)?, sink));
+            return self.reply(line, usage_at, sink).unwrap_or_else(|| self.record(&parse(line)?, sink));
         }
         if self.is_side_call_log && finder!(br#""model_call""#).find(line).is_some() {
-            return self.record(parse(line)?, sink);
+            return self.record(&parse(line)?, sink);
         }
         if line.len() <= LONGEST_HEADER {
             self.header(line);
@@ -75,11 +88,11 @@ impl Transcript {
         if self.last_reply.strip_prefix(name) == Some(usage) {
             return Some(Ok(()));
         }
-        let mut outline = std::mem::take(&mut self.outline);
-        line[..content_at].clone_into(&mut outline);
-        outline.extend_from_slice(&line[rest_at + 2..]);
-        let outcome = self.record(parse(&outline).ok()?, sink);
-        self.outline = outline;
+        line[..content_at].clone_into(&mut self.outline);
+        self.outline.extend_from_slice(&line[rest_at + 2..]);
+        let mut replies = std::mem::take(&mut self.replies);
+        let outcome = self.record(replies.read(&self.outline).ok()?, sink);
+        self.replies = replies;
         if outcome.is_ok() {
             name.clone_into(&mut self.last_reply);
             self.last_reply.extend_from_slice(usage);
@@ -110,7 +123,7 @@ impl Transcript {
         }
     }
 
-    fn record(&mut self, record: Record, sink: &mut Sink) -> serde_json::Result<()> {
+    fn record(&mut self, record: &Record, sink: &mut Sink) -> serde_json::Result<()> {
         let (id, model, usage) = match (&*record.kind, &record.message, &record.attachment) {
             ("assistant", Some(message), _) => {
                 (message.id.as_ref().or(record.request_id.as_ref()), message.model.as_deref(), message.usage.as_ref())
@@ -143,15 +156,18 @@ impl Transcript {
         let copied =
             record.request_session_id.is_some() && record.request_session_id.as_deref() != record.session_id.as_deref();
         let main_thread = record.is_sidechain != Some(true);
-        sink.response(&self.owner, Response { id, at, model, usage: usage.normalised(), copied, main_thread });
+        sink.response(
+            &self.owner,
+            Response { id: id.as_bytes(), at, model, usage: usage.normalised(), copied, main_thread },
+        );
 
         // Advisor, compaction and fallback calls are left out of the top-level figures.
         let iterations = usage.iterations.iter().flatten().enumerate();
         for (index, call) in iterations.filter(|(_, call)| !usage.repeats(call, model)) {
-            let (id, model) = (&format!("{}#{index}", &**id), call.model.as_deref().unwrap_or(model));
+            let (id, model) = (format!("{id}#{index}"), call.model.as_deref().unwrap_or(model));
             sink.response(
                 &self.owner,
-                Response { id, at, model, usage: call.normalised(), copied, main_thread: false },
+                Response { id: id.as_bytes(), at, model, usage: call.normalised(), copied, main_thread: false },
             );
         }
         Ok(())
@@ -172,117 +188,4 @@ fn up_to_closing_brace(text: &[u8]) -> Option<&[u8]> {
         depth <= 0
     });
     Some(&text[..=end?])
-}
-
-#[derive(Deserialize)]
-#[serde(tag = "type", rename_all = "kebab-case")]
-enum Header {
-    SessionOwner {
-        #[serde(rename = "accountUuid")]
-        account: Option<AccountId>,
-    },
-    ApiRequestRoute {
-        credential: String,
-    },
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Prompt<'a> {
-    #[serde(rename = "type", borrow)]
-    kind: Text<'a>,
-    cwd: Text<'a>,
-    #[serde(default)]
-    is_meta: bool,
-    message: serde_json::Value,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Record<'a> {
-    #[serde(rename = "type", default, borrow)]
-    kind: Text<'a>,
-    timestamp: Option<Time>,
-    uuid: Option<Text<'a>>,
-    request_id: Option<Text<'a>>,
-    session_id: Option<Text<'a>>,
-    request_session_id: Option<Text<'a>>,
-    cwd: Option<Text<'a>>,
-    git_branch: Option<Text<'a>>,
-    is_sidechain: Option<bool>,
-    message: Option<Message<'a>>,
-    attachment: Option<Attachment<'a>>,
-    quota_limits: Option<serde_json::Value>,
-}
-
-#[derive(Deserialize)]
-struct Attachment<'a> {
-    #[serde(borrow)]
-    sent: Option<Message<'a>>,
-    came: Option<Message<'a>>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Message<'a> {
-    #[serde(borrow)]
-    id: Option<Text<'a>>,
-    request_id: Option<Text<'a>>,
-    model: Option<Text<'a>>,
-    usage: Option<WireUsage<'a>>,
-}
-
-#[derive(Deserialize)]
-struct WireUsage<'a> {
-    #[serde(rename = "type", borrow)]
-    kind: Option<Text<'a>>,
-    model: Option<Text<'a>>,
-    input_tokens: Option<Tokens>,
-    output_tokens: Option<Tokens>,
-    cache_read_input_tokens: Option<Tokens>,
-    cache_creation_input_tokens: Option<Tokens>,
-    cache_creation: Option<CacheCreation>,
-    server_tool_use: Option<ServerToolUse>,
-    speed: Option<Text<'a>>,
-    inference_geo: Option<Text<'a>>,
-    iterations: Option<Vec<WireUsage<'a>>>,
-}
-
-#[derive(Clone, Copy, Default, Deserialize)]
-struct CacheCreation {
-    ephemeral_5m_input_tokens: Option<Tokens>,
-    ephemeral_1h_input_tokens: Option<Tokens>,
-}
-
-#[derive(Clone, Copy, Deserialize)]
-struct ServerToolUse {
-    web_search_requests: Option<u16>,
-}
-
-impl WireUsage<'_> {
-    fn normalised(&self) -> Usage {
-        let split = self.cache_creation.unwrap_or_default();
-        let hour = split.ephemeral_1h_input_tokens.unwrap_or_default();
-        let unsplit = self.cache_creation_input_tokens.unwrap_or_default() - hour;
-        Usage {
-            input: self.input_tokens.unwrap_or_default(),
-            cache_read: self.cache_read_input_tokens.unwrap_or_default(),
-            cache_write_5m: split.ephemeral_5m_input_tokens.unwrap_or_default().max(unsplit),
-            cache_write_1h: hour,
-            output: self.output_tokens.unwrap_or_default(),
-            web_searches: self.server_tool_use.and_then(|tools| tools.web_search_requests).unwrap_or(0),
-            fast: self.speed.as_deref() == Some("fast"),
-            us_only: self.inference_geo.as_deref() == Some("us"),
-            reported: Money::ZERO,
-        }
-    }
-
-    /// Whether the top-level figures already hold this iteration. After a fallback they hold the last attempt.
-    fn repeats(&self, call: &WireUsage, model: &str) -> bool {
-        match call.kind.as_deref() {
-            None | Some("message") => call.model.as_deref().is_none_or(|own| own == model),
-            Some("advisor_message" | "compaction") => false,
-            Some(_) => (call.input_tokens, call.output_tokens) == (self.input_tokens, self.output_tokens),
-        }
-    }
 }
