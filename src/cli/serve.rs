@@ -8,6 +8,7 @@ use crate::governor::Setting;
 use crate::mcp::{Listener, Server, serve_stdio};
 
 pub fn run(setting: Setting, http: Option<SocketAddr>) -> Result<()> {
+    let setting = Setting { program: std::env::current_exe().ok(), ..setting };
     let level = setting.environment.var("USAGE_GOVERNOR_LOG").and_then(|level| level.parse().ok());
     tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(level.unwrap_or(LevelFilter::WARN)).init();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;

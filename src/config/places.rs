@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result, ensure};
 
@@ -53,7 +54,8 @@ impl Environment {
 
     pub fn user(&self) -> UserId {
         let named = self.var("CLAUDE_USER_ID").and_then(UserId::new);
-        named.or_else(|| UserId::new(&whoami::username().ok()?)).unwrap_or("unknown".into())
+        static LOGIN: LazyLock<Option<UserId>> = LazyLock::new(|| UserId::new(&whoami::username().ok()?));
+        named.or_else(|| LOGIN.clone()).unwrap_or("unknown".into())
     }
 
     /// The client's own folder, if a variable moved it.

@@ -2,12 +2,14 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use notify::{EventKind, RecursiveMode, Watcher};
 
+use super::import::BULK;
 use super::{Governor, Setting, Timing};
 use crate::config::LogRoot;
 use crate::logs::LogFile;
@@ -90,6 +92,8 @@ fn lead(setting: &Setting, catching_up: &mut Option<mpsc::Sender<()>>) -> Result
     let _leading = leading.map_or_else(|| Lock::take(&setting.home, LEADER_LOCK), Ok)?;
     tracing::debug!("this server runs the background work");
 
+    import_apart(&governor, &roots)?;
+
     let mut jobs = Vec::new();
     loop {
         // A scan on each side of starting to watch: the first answers soonest, the second misses nothing.
@@ -120,6 +124,19 @@ fn lead(setting: &Setting, catching_up: &mut Option<mpsc::Sender<()>>) -> Result
             }
         }
     }
+}
+
+/// A process never gives back all the memory that a large first import takes, so a short-lived one does it. The scan
+/// that follows reads whatever it has left.
+fn import_apart(governor: &Governor, roots: &[LogRoot]) -> Result<()> {
+    let Some(program) = &governor.setting.program else { return Ok(()) };
+    let is_large = || crate::logs::discover(roots).0.iter().map(|file| file.stamp.size).sum::<u64>() >= BULK;
+    if governor.read(|step| step.scan_state())?.finished_at.is_none() && is_large() {
+        let mut scan = Command::new(program);
+        scan.arg("--home").arg(governor.setting.home.path()).arg("scan");
+        scan.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).status().ok();
+    }
+    Ok(())
 }
 
 fn existing(roots: &[LogRoot]) -> Vec<LogRoot> {

@@ -10,15 +10,15 @@ use super::ingest::Batch;
 use super::{Governor, Progress, ScanReport};
 use crate::config::ProjectFiles;
 use crate::logs::LogFile;
-use crate::store::LogProblem;
+use crate::store::{LOOK_FOR_TURN_EVERY, LogProblem};
 
 /// Requests in one transaction, which bounds a scan's memory and how long other writers wait.
-const SMALLEST_BATCH: u64 = 16_384;
+const SMALLEST_BATCH: u64 = 32_768;
 const LARGEST_BATCH: u64 = 65_536;
-/// Bytes of logs from which the store is given more memory.
-const BULK: u64 = 50 << 20;
+/// This many bytes of logs are a bulk import, which takes more memory.
+pub(super) const BULK: u64 = 50 << 20;
 /// Parts that may wait while a batch is stored.
-const QUEUE: usize = 256;
+const QUEUE: usize = 1024;
 
 type Part = Result<Batch, (PathBuf, std::io::Error)>;
 
@@ -62,6 +62,10 @@ impl Governor {
                 scope.spawn(move || read_files(&mut |part| sender.send(part).is_ok()));
             }
             drop(sender);
+            if total >= BULK {
+                // Or the first batch would decode it while it held the store's lock.
+                crate::pricing::load_catalog();
+            }
             parts.into_iter().try_for_each(|part| writer.take(part))?;
             writer.store()
         })
@@ -89,7 +93,12 @@ impl Writer<'_> {
         }
         // A batch rewrites the whole index of keys, so batches grow with it to keep the sum of that work linear.
         let full = (self.report.new_requests / 6).clamp(SMALLEST_BATCH, LARGEST_BATCH) as usize;
-        if self.batch.found.requests.len() + 4 * self.batch.files.len() >= full { self.store() } else { Ok(()) }
+        if self.batch.found.requests.len() + 4 * self.batch.files.len() < full {
+            return Ok(());
+        }
+        self.store()?;
+        std::thread::sleep(LOOK_FOR_TURN_EVERY);
+        Ok(())
     }
 
     fn store(&mut self) -> Result<()> {

@@ -57,6 +57,8 @@ pub type Clock = Arc<dyn Fn() -> Time + Send + Sync>;
 pub struct Setting {
     pub home: Home,
     pub environment: Arc<Environment>,
+    /// This binary, where the governor runs as one.
+    pub program: Option<std::path::PathBuf>,
     pub clock: Clock,
     pub desktop: Arc<dyn Fn(&Alert) + Send + Sync>,
     /// Start no client and send no request.
@@ -70,6 +72,7 @@ impl Setting {
         Setting {
             home,
             environment: Arc::new(environment),
+            program: None,
             clock: Arc::new(|| chrono::Utc::now().into()),
             desktop: Arc::new(desktop::show),
             offline: false,

@@ -59,7 +59,7 @@ pub(super) const INCOMPLETE: &str = "The first import of the logs is still runni
 impl Governor {
     pub fn status(&self, caller: &Caller, only: Option<Vendor>) -> Result<Status> {
         let caller = &self.meet(caller, None)?;
-        let foreign_keys = self.config()?.foreign_keys.clone();
+        let foreign_keys = &self.config()?.foreign_keys;
         self.write_if_needed(|step| {
             let (work, mut holds) = (step.work(caller)?, step.holds()?);
             holds.retain(|hold| Some(&hold.session) != work.id.as_ref());

@@ -92,7 +92,10 @@ impl Series {
         if let Some(reason) = self.contradiction(candidate, reading, world) {
             return self.discard(reason, world);
         }
-        if let Some(candidate) = self.candidate.as_mut().filter(|_| is_news && is_fresh(reading, world)) {
+        // Once the gauge follows the candidate, a fall from there is as doubtful as any other.
+        let falls =
+            candidate.followed && self.meter.as_ref().is_some_and(|meter| reading.used_pct < meter.high.used_pct);
+        if let Some(candidate) = self.candidate.as_mut().filter(|_| is_news && !falls && is_fresh(reading, world)) {
             candidate.take(reading);
             if candidate.would_be_confirmed_by(reading) {
                 candidate.second = Some(reading.clone());

@@ -12,6 +12,10 @@ fn provider(vendor: Vendor) -> &'static str {
     if vendor == Vendor::Xai { "x-ai" } else { vendor.name() }
 }
 
+pub fn load() {
+    _ = Calculator::bundled();
+}
+
 /// General models only: a `-pro` or `-cyber` edition costs many times what an agent's model does.
 pub fn models(vendor: Vendor) -> impl Iterator<Item = &'static str> {
     let provider = Calculator::bundled().find_provider(Some(provider(vendor)), None).ok().flatten();

@@ -11,6 +11,7 @@ use std::collections::BTreeMap;
 
 pub use card::RateCard;
 use card::Rates;
+pub use catalog::load as load_catalog;
 
 use crate::config::PriceOverride;
 use crate::model::{Time, Vendor};

@@ -14,7 +14,7 @@ mod sessions;
 pub mod team;
 
 use std::cell::Cell;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 pub use files::LogProblem;
@@ -29,6 +29,8 @@ use crate::config::Home;
 
 const FILE: &str = "governor.db";
 const LOCK_WAIT: Duration = Duration::from_secs(5);
+/// A writer that pauses this long lets a waiting one in.
+pub const LOOK_FOR_TURN_EVERY: Duration = Duration::from_millis(1);
 /// A hook opens the store anew each time, and its first read costs in proportion to the log's length.
 const CHECKPOINT_PAGES: u32 = 128;
 
@@ -64,8 +66,10 @@ impl Store {
             home.open(FILE)?;
         }
         let connect = || -> Result<Connection> {
-            let connection = Connection::open(&path)?;
-            connection.busy_timeout(LOCK_WAIT)?;
+            let mut connection = Connection::open(&path)?;
+            connection.busy_handler(Some(wait_for_turn))?;
+            // Otherwise a statement is planned again for each new value in it.
+            connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
             connection.set_prepared_statement_cache_capacity(64);
             // Otherwise the last process to close would sync the disk, and that is usually a hook.
             connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
@@ -81,7 +85,7 @@ impl Store {
 
     /// Until it is dropped, many writes cost less and the store takes more memory.
     pub fn bulk_mode(&self, is_wanted: bool) -> Result<Option<Bulk<'_>>> {
-        let begin = || self.connection.execute_batch("PRAGMA cache_size = -12000; PRAGMA wal_autocheckpoint = 2000");
+        let begin = || self.connection.execute_batch("PRAGMA cache_size = -8000; PRAGMA wal_autocheckpoint = 1000");
         Ok(is_wanted.then(begin).transpose()?.map(|()| Bulk(&self.connection)))
     }
 
@@ -145,6 +149,16 @@ impl Tx<'_> {
     ) -> Result<Option<T>> {
         Ok(rusqlite::OptionalExtension::optional(self.connection.prepare_cached(sql)?.query_row(params, row))?)
     }
+}
+
+/// SQLite's own waits grow to 100 ms, and would miss every pause in an import.
+fn wait_for_turn(tries: i32) -> bool {
+    thread_local!(static BEGAN: Cell<Instant> = Instant::now().into());
+    if tries == 0 {
+        BEGAN.set(Instant::now());
+    }
+    std::thread::sleep(LOOK_FOR_TURN_EVERY.min(Duration::from_micros(100) * (tries.unsigned_abs() + 1)));
+    BEGAN.get().elapsed() < LOCK_WAIT
 }
 
 fn failure_code(error: &anyhow::Error) -> Option<ErrorCode> {

@@ -8,6 +8,7 @@ mod files;
 mod gemini;
 mod pieces;
 mod prices;
+mod stencils;
 mod time;
 
 use serde_json::{Value, json};

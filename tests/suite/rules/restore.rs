@@ -152,3 +152,9 @@ fn what_was_read_before_a_restored_reset_is_moot() {
     let tiers = around(Span::minutes(10)).map(|age| restored.clone().hit_ago(age).status().tier);
     assert_eq!(tiers, [Tier::Red, Tier::Red, Tier::Green]);
 }
+
+#[test]
+fn a_second_fall_does_not_become_the_evidence_of_a_reset_that_the_gauge_follows() {
+    let followed = Scene::codex().blocked().resets().wait(1).reads(9.0);
+    assert_eq!(followed.wait(1).reads(0.0).confirm().status().burn_weighted, Some(Money::usd(0.9)));
+}

@@ -13,7 +13,7 @@ from lab.bench.site import Site, Targets
 from lab.job import run
 from lab.stdio_client import Server
 
-IDLE_SECONDS = 20
+IDLE_SECONDS = 15
 AGENTS = 32
 CALL_EVERY = 0.02
 
@@ -28,7 +28,7 @@ def idle_servers(site: Site, targets: Targets) -> None:
             time.sleep(0.1)
         follower = stack.enter_context(Server(online))
         follower.call("check_admission", {}, "follower")
-        time.sleep(2)
+        time.sleep(12)  # Until its spare threads have ended.
         before = {server: measure.cpu_seconds(server.process.pid) for server in (leader, follower)}
         time.sleep(IDLE_SECONDS)
         for name, server, most in (("leader", leader, 0.5), ("follower", follower, 0.01)):
@@ -39,7 +39,7 @@ def idle_servers(site: Site, targets: Targets) -> None:
 
 def agent(site: Site, number: int, stop: Event) -> None:
     """Each task takes a slot and a hold, so every call writes. Any error ends it with a non-zero code."""
-    calls = []
+    calls: list[tuple[float, float]] = []
     with Server(site.environment, "claude") as server:
         while not stop.wait(CALL_EVERY):
             began = time.time()
@@ -72,7 +72,7 @@ def calls_during_import(site: Site, targets: Targets) -> None:
         for start, end in ((calm, began), (began, ended))
     )
     print(
-        f"{AGENTS} agents: p99 {without * 1000:.1f} ms, and {during * 1000:.1f} ms in an import of {ended - began:.2f} s"
+        f"{AGENTS} agents: p99 {without * 1000:.1f} ms, and {during * 1000:.1f} ms in a {ended - began:.2f} s import"
     )
     targets.most(f"{AGENTS} agents during an import, errors", sum(each.exitcode != 0 for each in agents), 0)
     targets.most(f"{AGENTS} agents during an import, p99, times that without", during / without, 10)

@@ -152,9 +152,13 @@ impl Record {
         let (truth, by_person) = (&accounts[high.account].limits[high.slot], restore.by == Restorer::Person);
         let believed = high.observation.reading.used_pct;
         // A true fall excuses nothing once the window has filled again behind a lying meter.
-        // In a backlog of logs, what counts is the truth when the reading was taken.
-        let then = self.readings.last().filter(|_| !by_person).map_or(truth.level(), |newest| newest.truth.level());
-        if lie.is_none() || then.min(truth.level()) < believed {
+        // A restore that goes by an earlier reading is held against the truth of that time.
+        let read = self.readings.iter().rev().take_while(|sample| sample.truth.era == truth.era);
+        let then = read.filter(|sample| sample.lie.is_none()).take(1).chain(self.readings.last());
+        if lie.is_none()
+            || truth.level() < believed
+            || then.filter(|_| !by_person).any(|it| it.truth.level() < believed)
+        {
             let causes = [
                 (truth.early_falls > high.truth.early_falls, Cause::Reset),
                 (believed > high.truth.level(), Cause::FalseHigh),
