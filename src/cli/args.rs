@@ -40,7 +40,8 @@ pub enum Command {
     #[command(after_help = examples!("setup --dry-run", "setup --yes", "setup --remove --yes"))]
     Setup(SetupArgs),
     /// Check each source, hook, price and setting, and name the fix; exit 1 on a fault
-    Doctor(Output),
+    #[command(after_help = examples!("doctor", "doctor --repair"))]
+    Doctor(DoctorArgs),
     /// Show each window's use and tier, what is blocking, and who is spending
     #[command(after_help = examples!("status --watch", "status --vendor claude --json"))]
     Status(StatusArgs),
@@ -126,6 +127,15 @@ pub struct Output {
     /// Print JSON
     #[arg(long)]
     pub json: bool,
+}
+
+#[derive(Args)]
+pub struct DoctorArgs {
+    /// If the store is damaged, set it aside and rebuild it from the logs and the audit files
+    #[arg(long)]
+    pub repair: bool,
+    #[command(flatten)]
+    pub output: Output,
 }
 
 #[derive(Args)]

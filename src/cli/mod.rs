@@ -85,7 +85,7 @@ fn run(cli: Cli) -> Result<ExitCode> {
         Command::Schema { project: true } => terminal::json(&schema::<ProjectConfig>())?,
         Command::Status(args) => status::run(&open()?, &args)?,
         Command::Setup(args) => setup::run(&setting, &args)?,
-        Command::Doctor(output) => return doctor::run(&setting, &output),
+        Command::Doctor(args) => return doctor::run(&setting, &args),
         Command::Scan(output) => scan::run(&open()?, &output)?,
         Command::WatchResets(args) => watch::run(&open()?, &args)?,
         Command::Statusline(args) => statusline::run(setting, &args),

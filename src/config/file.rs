@@ -77,11 +77,14 @@ pub fn says_strict(path: &Path) -> bool {
 }
 
 pub fn read_text(path: &Path) -> Result<Option<String>> {
-    let file = match std::fs::File::open(path) {
+    let found = match path.metadata() {
         Err(error) if error.kind() == ErrorKind::NotFound && !path.is_symlink() => return Ok(None),
-        opened => opened.context("cannot be opened")?,
+        found => found.context("cannot be opened")?,
     };
-    ensure!(file.metadata()?.len() <= LARGEST_FILE, "is over 1 MiB; settings should be far smaller");
+    // Opening a pipe would wait for ever.
+    ensure!(found.is_file(), "is not a plain file");
+    ensure!(found.len() <= LARGEST_FILE, "is over 1 MiB; settings should be far smaller");
+    let file = std::fs::File::open(path).context("cannot be opened")?;
     let mut text = String::new();
     let mut decoded = encoding_rs_io::DecodeReaderBytesBuilder::new().strip_bom(true).build(file.take(LARGEST_FILE));
     decoded.read_to_string(&mut text).context("cannot be read as text; save it as UTF-8")?;

@@ -122,21 +122,34 @@ impl Home {
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
         let file = options.read(true).write(true).create(true).truncate(false).open(self.file(name));
-        file.with_context(|| {
-            format!("cannot write {}; check its permissions and the free space", self.file(name).display())
-        })
+        file.with_context(|| self.cannot_write(name))
     }
 
-    /// The random text in a private file, which is made on first use. Of several processes, the first wins.
-    pub fn random_name(&self, name: &str) -> Result<String> {
+    /// Makes a private file unless there is one. Of several processes, the first wins. The file is never open under its
+    /// own name, since closing it would drop this process's locks on it.
+    pub fn create_once(&self, name: &str, contents: &str) -> Result<PathBuf> {
         let path = self.file(name);
         if !path.exists() {
             self.create()?;
-            let mut new = tempfile::NamedTempFile::new_in(&self.0)?;
-            std::io::Write::write_all(&mut new, uuid::Uuid::new_v4().to_string().as_bytes())?;
-            new.as_file().sync_all()?;
-            new.persist_noclobber(&path).ok();
+            let written = tempfile::NamedTempFile::new_in(&self.0).and_then(|mut new| {
+                std::io::Write::write_all(&mut new, contents.as_bytes())?;
+                if !contents.is_empty() {
+                    new.as_file().sync_all()?;
+                }
+                Ok(new.into_temp_path())
+            });
+            written.with_context(|| self.cannot_write(name))?.persist_noclobber(&path).ok();
         }
+        Ok(path)
+    }
+
+    fn cannot_write(&self, name: &str) -> String {
+        format!("cannot write {}; check its folder's permissions and the free space", self.file(name).display())
+    }
+
+    /// The random text in a private file, which is made on first use.
+    pub fn random_name(&self, name: &str) -> Result<String> {
+        let path = self.create_once(name, &uuid::Uuid::new_v4().to_string())?;
         let text = super::file::read_text(&path).with_context(|| path.display().to_string())?.unwrap_or_default();
         ensure!(text.trim().len() >= 16, "{} holds under 16 characters; delete it to get a new one", path.display());
         Ok(text.trim().into())

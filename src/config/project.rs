@@ -7,13 +7,14 @@ use std::sync::{Arc, Mutex, PoisonError};
 use anyhow::Result;
 
 use super::{Config, ProjectConfig, StoryPattern, file};
-use crate::model::{Family, StoryId};
+use crate::model::{Family, StoryId, clean};
 
 pub const PROJECT_FILE: &str = ".guardrails-agent.json";
 
 fn project_file(folder: &Path) -> Option<PathBuf> {
     let folders = folder.ancestors().filter(|folder| folder.is_absolute());
-    folders.map(|folder| folder.join(PROJECT_FILE)).find(|file| file.is_file())
+    // A broken link is found too, so that it is reported and not passed over.
+    folders.map(|folder| folder.join(PROJECT_FILE)).find(|file| file.symlink_metadata().is_ok())
 }
 
 /// The folder that a session works in.
@@ -22,14 +23,22 @@ pub struct Project {
     pub root: PathBuf,
     pub has_file: bool,
     pub settings: Result<ProjectConfig>,
+    /// Names the keys that look like limits, but have no effect in this file.
+    pub caution: Option<String>,
 }
 
 impl Project {
     pub fn at(folder: &Path) -> Project {
         let file = project_file(folder);
         let root = file.as_deref().and_then(Path::parent).or_else(|| repository(folder)).unwrap_or(folder);
-        let settings = file.as_deref().map_or(Ok(Default::default()), |file| Ok(file::load(file)?.settings));
-        Project { root: root.into(), has_file: file.is_some(), settings }
+        let loaded = file.as_deref().map_or(Ok(Default::default()), file::load);
+        let mut keys = loaded.as_ref().map(|loaded| loaded.foreign_keys.clone()).unwrap_or_default();
+        keys.retain(|key| key.starts_with("budgets.") || ["vendors", "reservePct", "strict"].contains(&key.as_str()));
+        let caution = (!keys.is_empty()).then(|| {
+            let keys = clean(&keys.join("`, `"), 200);
+            format!("{PROJECT_FILE}: `{keys}` has no effect there; `usage-governor schema --project` lists what has.")
+        });
+        Project { root: root.into(), has_file: file.is_some(), settings: loaded.map(|loaded| loaded.settings), caution }
     }
 
     pub fn family(&self) -> Family {

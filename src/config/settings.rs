@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use regex_lite::Regex;
 use reqwest::Url;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{Audit, Budgets};
 use crate::model::{Money, Percent, StoryId, Vendor, Window, as_json_string};
@@ -16,6 +17,7 @@ use crate::model::{Money, Percent, StoryId, Vendor, Window, as_json_string};
 #[serde(default, rename_all = "camelCase")]
 pub struct Config {
     /// Budgets for each vendor: anthropic, openai, google or xai.
+    #[serde(deserialize_with = "by_vendor")]
     pub vendors: BTreeMap<Vendor, VendorBudgets>,
     /// The share of a vendor's quota that only high-priority work may spend.
     #[serde(deserialize_with = "Percent::share")]
@@ -29,6 +31,7 @@ pub struct Config {
     /// Prices by exact model name, in USD for a million tokens. They replace the built-in ones.
     pub prices: BTreeMap<String, PriceOverride>,
     /// More folders of logs for each vendor, searched at any depth. A relative path starts at your home folder.
+    #[serde(deserialize_with = "by_vendor")]
     pub log_folders: BTreeMap<Vendor, Vec<PathBuf>>,
     /// The ceilings.
     pub budgets: Budgets,
@@ -38,6 +41,18 @@ pub struct Config {
     pub user_story_id: Option<StoryId>,
     /// A regular expression that finds a story id in a prompt: its first group, or else the whole match.
     pub story_pattern: Option<StoryPattern>,
+}
+
+/// A vendor has two names, and the second entry would replace the first.
+fn by_vendor<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<BTreeMap<Vendor, T>, D::Error> {
+    let mut map = BTreeMap::new();
+    for (name, value) in BTreeMap::<String, T>::deserialize(deserializer)? {
+        let vendor: Vendor = name.parse().map_err(D::Error::custom)?;
+        if map.insert(vendor, value).is_some() {
+            return Err(D::Error::custom(format!("{vendor} stands twice, once as {name:?}; keep one")));
+        }
+    }
+    Ok(map)
 }
 
 impl Default for Config {

@@ -1,18 +1,15 @@
 //! The work that one server does for all: keeping the ledger up with the logs, and asking the vendors.
 
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use notify::{EventKind, RecursiveMode, Watcher};
 
 use super::import::BULK;
 use super::{Governor, Setting, Timing};
 use crate::config::LogRoot;
-use crate::logs::LogFile;
+use crate::logs::Watch;
 use crate::model::Span;
 use crate::store::Lock;
 
@@ -24,8 +21,7 @@ const LOOK_AROUND_EVERY: Duration = Duration::from_secs(2);
 const CHECK_PROBES_EVERY: Duration = Duration::from_secs(5);
 const SYNC_TEAMS_EVERY: Duration = Duration::from_secs(5);
 const ALERT_EVERY: Duration = Duration::from_secs(5);
-/// A reply is several writes in quick succession.
-const SETTLE: Duration = Duration::from_millis(100);
+const LOOK_AT_LEADER_EVERY: Duration = Duration::from_secs(60);
 /// A ledger this fresh is as good as a running leader keeps it.
 const FRESH: Span = Span::seconds(5);
 
@@ -89,7 +85,13 @@ fn lead(setting: &Setting, catching_up: &mut Option<mpsc::Sender<()>>) -> Result
     let is_fresh = governor
         .read(|step| Ok(step.scan_state()?.finished_at.is_some_and(|at| leading.is_none() || step.now - at < FRESH)))?;
     catching_up.take_if(|_| is_fresh || leading.is_none());
-    let _leading = leading.map_or_else(|| Lock::take(&setting.home, LEADER_LOCK), Ok)?;
+    let _leading = leading.map_or_else(
+        || {
+            let _covering = repeat(setting, LOOK_AT_LEADER_EVERY, Governor::cover_for_leader)?;
+            Lock::take(&setting.home, LEADER_LOCK)
+        },
+        Ok,
+    )?;
     tracing::debug!("this server runs the background work");
 
     import_apart(&governor, &roots)?;
@@ -110,19 +112,32 @@ fn lead(setting: &Setting, catching_up: &mut Option<mpsc::Sender<()>>) -> Result
                 jobs.push(repeat(setting, CHECK_PROBES_EVERY, |governor| governor.probe(Timing::Scheduled).map(drop))?);
             }
         }
-        let due = Instant::now() + if watch.watcher.is_some() { FULL_SCAN_EVERY } else { BLIND_SCAN_EVERY };
+        let due = Instant::now() + if watch.is_blind() { BLIND_SCAN_EVERY } else { FULL_SCAN_EVERY };
         while Instant::now() < due {
-            let Some(files) = watch.changes() else { break };
+            let Some(files) = watch.changes(LOOK_AROUND_EVERY) else { break };
             if !files.is_empty() {
                 governor.scan_files(files)?;
             }
             roots = governor.log_roots()?;
-            if existing(&roots) != watch.roots
-                || !governor.read(|step| step.tx.prices_are_current(&step.config.prices))?
-            {
+            if !watch.covers(&roots) || !governor.read(|step| step.tx.prices_are_current(&step.config.prices))? {
                 break;
             }
         }
+    }
+}
+
+impl Governor {
+    /// Suspending a client stops its server too, with the leader's lock in hand.
+    fn cover_for_leader(&self) -> Result<()> {
+        let overdue = FULL_SCAN_EVERY + LOOK_AT_LEADER_EVERY;
+        if self.read(|step| Ok(step.scan_state()?.finished_at.is_some_and(|at| (step.now - at).std() > overdue)))? {
+            tracing::warn!("the server that holds {LEADER_LOCK} has stopped working, so this one covers for it");
+            self.scan(&|_, _| {})?;
+            self.probe(Timing::Scheduled)?;
+            self.sync_teams()?;
+            self.alert()?;
+        }
+        Ok(())
     }
 }
 
@@ -137,64 +152,4 @@ fn import_apart(governor: &Governor, roots: &[LogRoot]) -> Result<()> {
         scan.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).status().ok();
     }
     Ok(())
-}
-
-fn existing(roots: &[LogRoot]) -> Vec<LogRoot> {
-    roots.iter().filter(|root| root.path.is_dir()).cloned().collect()
-}
-
-struct Watch {
-    roots: Vec<LogRoot>,
-    /// Each root with its links resolved. These are watched, since macOS reports real paths whatever it was given.
-    real_paths: Vec<PathBuf>,
-    watcher: Option<notify::RecommendedWatcher>,
-    /// `None` where single files will not tell the whole story.
-    paths: Receiver<Option<PathBuf>>,
-    _open: mpsc::Sender<Option<PathBuf>>,
-}
-
-impl Watch {
-    fn start(roots: &[LogRoot]) -> Watch {
-        let (roots, (open, paths)) = (existing(roots), mpsc::channel());
-        let real_paths: Vec<_> =
-            roots.iter().map(|root| root.path.canonicalize().unwrap_or(root.path.clone())).collect();
-        let sender = open.clone();
-        let report = move |event: notify::Result<notify::Event>| match event {
-            Ok(event) if event.need_rescan() => drop(sender.send(None)),
-            Ok(event) if matches!(event.kind, EventKind::Access(_) | EventKind::Remove(_)) => {}
-            Ok(event) => event.paths.into_iter().for_each(|path| drop(sender.send(Some(path)))),
-            Err(_) => drop(sender.send(None)),
-        };
-        let watcher = notify::recommended_watcher(report).and_then(|mut watcher| {
-            real_paths.iter().try_for_each(|path| watcher.watch(path, RecursiveMode::Recursive))?;
-            Ok(watcher)
-        });
-        let watcher =
-            watcher.inspect_err(|error| tracing::debug!("cannot watch the logs, so they are polled: {error}")).ok();
-        Watch { roots, real_paths, watcher, paths, _open: open }
-    }
-
-    /// A reported path under the name that a full scan gives it, which is what its cursor is stored by.
-    fn as_configured(&self, reported: &Path) -> Option<LogRoot> {
-        self.roots.iter().zip(&self.real_paths).find_map(|(root, real)| {
-            Some(LogRoot { vendor: root.vendor, path: root.path.join(reported.strip_prefix(real).ok()?) })
-        })
-    }
-
-    /// Waits a little for logs to change. `None` asks for a full scan.
-    fn changes(&self) -> Option<Vec<LogFile>> {
-        let Ok(first) = self.paths.recv_timeout(LOOK_AROUND_EVERY) else { return Some(Vec::new()) };
-        std::thread::sleep(SETTLE);
-        let paths: BTreeSet<PathBuf> = std::iter::once(first).chain(self.paths.try_iter()).collect::<Option<_>>()?;
-        let mut files = Vec::new();
-        for path in paths {
-            let LogRoot { vendor, path } = self.as_configured(&path)?;
-            // A new folder may have filled before it was watched.
-            match path.is_dir() {
-                true => files.extend(crate::logs::discover(&[LogRoot { vendor, path }]).0),
-                false => files.extend(LogFile::at(vendor, &path)),
-            }
-        }
-        Some(files)
-    }
 }

@@ -13,6 +13,7 @@ mod ingest;
 mod overrides;
 mod overview;
 mod probing;
+mod repair;
 mod report;
 mod resets;
 mod review;

@@ -97,6 +97,7 @@ impl Governor {
             notes.extend(step.team_fault(&work)?.map(|fault| fault.message));
             notes.extend(step.probe_notes(only)?);
             notes.extend(work.project.settings.as_ref().err().map(ToString::to_string));
+            notes.extend(work.project.caution.clone());
             let scanned_at = scan.finished_at.map(|at| at.floor(Span::SECOND));
             Ok(Status {
                 tier,

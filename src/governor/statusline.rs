@@ -20,7 +20,7 @@ const MOMENT: Span = Span::minutes(2);
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 struct UsedReply {
     at: Time,
-    tokens: Tokens,
+    tokens: i64,
 }
 
 type UsedReplies = BTreeMap<SessionId, UsedReply>;
@@ -44,7 +44,7 @@ impl Governor {
             if let Some((reply, observations)) = step.unused_reply(line)? {
                 step.tx.edit(USED_REPLIES, |used: &mut UsedReplies| {
                     used.retain(|_, reply| step.now - reply.at < OLDEST_REPLY);
-                    Ok(used.insert(reply.origin.session, UsedReply { at: reply.at, tokens: reply.context }))
+                    Ok(used.insert(reply.origin.session, UsedReply { at: reply.at, tokens: reply.context.0 }))
                 })?;
                 step.observe(Vendor::Anthropic, observations)?;
             }
@@ -67,7 +67,7 @@ impl Step<'_> {
         let is_theirs = line.reply_tokens().map_or(age < MOMENT, |tokens| tokens == reply.context);
         // A reply is logged a block at a time, so its time can creep.
         let is_used = (self.tx.load_or_default::<UsedReplies>(USED_REPLIES)?.get(&reply.origin.session))
-            .is_some_and(|used| reply.at <= used.at || used.tokens == reply.context && reply.at - used.at < MOMENT);
+            .is_some_and(|used| reply.at <= used.at || used.tokens == reply.context.0 && reply.at - used.at < MOMENT);
         let pool = &reply.origin.pool;
         let counts = is_theirs && !is_used && age < OLDEST_REPLY && pool.billing == Billing::Subscription;
         let observations = line.observations(reply.at, pool.account.clone());

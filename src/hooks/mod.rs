@@ -52,7 +52,8 @@ struct Payload {
     session_id: Option<SessionId>,
     transcript_path: Option<PathBuf>,
     cwd: Option<PathBuf>,
-    model: Value,
+    /// An object in some events.
+    model: Option<Box<serde_json::value::RawValue>>,
     source: Option<String>,
     trigger: Option<String>,
     prompt: Option<String>,
@@ -71,7 +72,7 @@ impl Payload {
             session: self.session_id.clone(),
             call: self.tool_use_id.clone(),
             vendor: Some(vendor),
-            model: self.model.as_str().and_then(ModelId::new),
+            model: self.model.as_ref().and_then(|model| serde_json::from_str(model.get()).ok()),
             folder: self.cwd.clone(),
             logs: self.transcript_path.iter().cloned().collect(),
             priority: None,

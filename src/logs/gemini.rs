@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
 use super::sink::{Owner, Response, prompt_texts, update};
 use super::{Format, Sink, missing, parse};
@@ -31,20 +32,24 @@ impl Format for Chat {
     }
 
     fn line(&mut self, line: &[u8], sink: &mut Sink) -> serde_json::Result<()> {
-        self.record(parse(line)?, sink)
+        let record = parse(line)?;
+        // An older chat is one document that holds all its messages. One bad message must not hide the rest.
+        let first = self.record(&record, sink);
+        let each = |message: &&RawValue| self.record(&serde_json::from_str(message.get())?, sink);
+        record.messages.iter().map(each).fold(first, Result::and)
     }
 }
 
 impl Chat {
-    fn record(&mut self, record: Record, sink: &mut Sink) -> serde_json::Result<()> {
+    fn record(&mut self, record: &Record, sink: &mut Sink) -> serde_json::Result<()> {
         update(&mut self.owner.session, record.session_id.as_deref().filter(|_| !self.is_subagent));
         if let Some((content, pattern)) = record.content.zip(sink.story_pattern(self.owner.project.as_deref()))
             && record.kind.as_deref() == Some("user")
         {
-            let story = prompt_texts(&serde_json::from_str(content.get())?).find_map(|text| pattern.find(text));
+            let story = prompt_texts(content).find_map(|text| pattern.find(&text));
             self.owner.prompted_story = story.or(self.owner.prompted_story.take());
         }
-        if let Some(tokens) = record.tokens {
+        if let Some(tokens) = &record.tokens {
             let response = Response {
                 id: record.id.as_deref().ok_or_else(|| missing("id"))?.as_bytes(),
                 at: record.timestamp.ok_or_else(|| missing("timestamp"))?,
@@ -55,9 +60,7 @@ impl Chat {
             };
             sink.response(&self.owner, response);
         }
-        // An older chat is one document that holds all its messages. One bad message must not hide the rest.
-        let outcomes: Vec<_> = record.messages.into_iter().map(|message| self.record(message, sink)).collect();
-        outcomes.into_iter().collect()
+        Ok(())
     }
 }
 
@@ -81,10 +84,10 @@ struct Record<'a> {
     id: Option<Text<'a>>,
     timestamp: Option<Time>,
     model: Option<Text<'a>>,
-    content: Option<&'a serde_json::value::RawValue>,
+    content: Option<&'a RawValue>,
     tokens: Option<WireUsage>,
     #[serde(default)]
-    messages: Vec<Record<'a>>,
+    messages: Vec<&'a RawValue>,
 }
 
 /// Cached tokens are inside input. Tool prompts are outside input, and thoughts are outside output.

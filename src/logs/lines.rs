@@ -6,6 +6,8 @@ use std::io::{self, Read};
 const CHUNK: usize = 128 << 10;
 const LONGEST_LINE: usize = 64 << 20;
 const LARGEST_UNPACKED: u64 = 8 << 30;
+/// Real logs pack to a tenth or so.
+const TIGHTEST_PACKING: u64 = 1000;
 
 pub enum Line<'a> {
     Whole(&'a [u8]),
@@ -63,10 +65,15 @@ fn split_through(buffer: &mut Vec<u8>, mut source: impl Read, each: &mut impl Fn
     }
 }
 
-pub fn split_unpacked(source: impl Read, each: &mut impl FnMut(Line)) -> io::Result<u64> {
-    let mut limited = source.take(LARGEST_UNPACKED);
+pub fn split_unpacked(source: impl Read, packed_size: u64, each: &mut impl FnMut(Line)) -> io::Result<u64> {
+    let mut limited =
+        source.take((packed_size.saturating_mul(TIGHTEST_PACKING)).clamp(LONGEST_LINE as u64, LARGEST_UNPACKED));
     let consumed = split(&mut limited, each)?;
-    if limited.limit() == 0 { Err(io::Error::other("it holds over 8 GiB")) } else { Ok(consumed) }
+    if limited.limit() == 0 {
+        Err(io::Error::other("it holds over 1,000 times its size, or over 8 GiB"))
+    } else {
+        Ok(consumed)
+    }
 }
 
 /// Takes a file that is one JSON document as a single line.

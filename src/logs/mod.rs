@@ -7,6 +7,7 @@ mod gemini;
 mod lines;
 mod sink;
 mod stencil;
+mod watch;
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
@@ -14,13 +15,17 @@ use std::path::Path;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
 use xxhash_rust::xxh3::xxh3_64;
 
 pub use files::{LogFile, Stamp, discover};
 use lines::Line;
 pub use sink::{Found, Sink};
+pub use watch::Watch;
 
 use crate::model::Vendor;
+
+const LONGEST_FIELD: usize = 64 << 10;
 
 /// Where reading stopped, and what the parser knew there.
 #[derive(Clone, Debug, Default)]
@@ -86,7 +91,9 @@ fn read_as<F: Format>(file: &LogFile, cursor: Option<Cursor>, sink: &mut Sink) -
         }
     };
     let outcome = match extension.to_str() {
-        Some("zst") => zstd::Decoder::new(&source).and_then(|plain| lines::split_unpacked(plain, &mut each)),
+        Some("zst") => {
+            zstd::Decoder::new(&source).and_then(|plain| lines::split_unpacked(plain, file.stamp.size, &mut each))
+        }
         Some("json") => lines::whole(&source, &mut each),
         _ => lines::split(&source, &mut each),
     };
@@ -121,6 +128,13 @@ fn parse<'a, T: serde::Deserialize<'a>>(line: &'a [u8]) -> serde_json::Result<T>
         Ok(text) => serde_json::from_str(text),
         Err(_) => serde_json::from_slice(line),
     }
+}
+
+/// For a field that is always short. Parsed, a long list would take a hundred times its length in memory.
+fn short<'de, D: serde::Deserializer<'de>, T: DeserializeOwned>(deserializer: D) -> Result<T, D::Error> {
+    let text = <&RawValue as serde::Deserialize>::deserialize(deserializer)?.get();
+    let parsed = (text.len() <= LONGEST_FIELD).then(|| serde_json::from_str(text).ok()).flatten();
+    parsed.ok_or_else(|| serde::de::Error::custom("a field is too long, or of the wrong type"))
 }
 
 fn missing(field: &'static str) -> serde_json::Error {

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::config::{ProjectFiles, StoryPattern};
@@ -148,7 +149,13 @@ pub(super) fn project_path(cwd: &str) -> PathBuf {
 }
 
 /// The text of a prompt: a string, or a list of blocks of which some have `text`.
-pub(super) fn prompt_texts(content: &serde_json::Value) -> impl Iterator<Item = &str> {
-    let blocks = content.as_array().into_iter().flatten().filter_map(|block| block["text"].as_str());
-    content.as_str().into_iter().chain(blocks)
+pub(super) fn prompt_texts(content: &RawValue) -> impl Iterator<Item = Text<'_>> {
+    #[derive(Deserialize)]
+    struct Block<'a> {
+        #[serde(borrow)]
+        text: Option<Text<'a>>,
+    }
+    let blocks: Vec<&RawValue> = serde_json::from_str(content.get()).unwrap_or_default();
+    let texts = blocks.into_iter().filter_map(|block| serde_json::from_str::<Block>(block.get()).ok()?.text);
+    serde_json::from_str(content.get()).into_iter().chain(texts)
 }

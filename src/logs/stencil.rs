@@ -100,9 +100,9 @@ fn number_length(text: &[u8]) -> usize {
     text.iter().take_while(|byte| byte.is_ascii_digit() || **byte == b'.').count()
 }
 
-/// JSON allows no leading zero and no bare point.
+/// JSON allows no leading zero and no bare point, and the parser refuses a count of over 12 digits.
 fn is_plain(number: &[u8]) -> bool {
-    !matches!(number, [] | [b'.', ..] | [.., b'.'] | [b'0', b'0'..=b'9', ..])
+    number.len() <= 12 && !matches!(number, [] | [b'.', ..] | [.., b'.'] | [b'0', b'0'..=b'9', ..])
 }
 
 /// Takes a line that is known to be JSON. `None` if it has an escape, which could hide a key.
@@ -150,7 +150,6 @@ pub fn text(field: &mut Option<String>, value: &[u8]) -> Option<()> {
 
 pub fn tokens(field: &mut Option<Tokens>, digits: &[u8]) -> Option<()> {
     let add = |sum: i64, digit: &u8| digit.is_ascii_digit().then(|| sum * 10 + i64::from(digit - b'0'));
-    (1..12).contains(&digits.len()).then_some(())?;
     digits.iter().try_fold(0, add).map(|count| *field = Some(Tokens(count)))
 }
 

@@ -18,7 +18,7 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use subtle::ConstantTimeEq;
 use tokio::net::TcpListener;
 
-use super::{Server, metrics};
+use super::{LARGEST_MESSAGE, Server, metrics};
 use crate::config::Home;
 
 const TOKEN_FILE: &str = "http-token";
@@ -45,7 +45,8 @@ impl Listener {
         let mut sessions = LocalSessionManager::default();
         sessions.session_config.keep_alive = Some(SESSION_LASTS);
         // The guard checks the host, for every path.
-        let (config, shared) = (StreamableHttpServerConfig::default().disable_allowed_hosts(), server.clone());
+        let config = StreamableHttpServerConfig::default().disable_allowed_hosts();
+        let (config, shared) = (config.with_max_request_body_bytes(LARGEST_MESSAGE), server.clone());
         let mcp = StreamableHttpService::new(move || Ok(shared.for_another_connection()), sessions.into(), config);
         let routes = Router::new().route_service("/mcp", mcp).route("/metrics", axum::routing::get(scrape));
         let guarded = routes.layer(middleware::from_fn_with_state(self.token, guard)).with_state(server);

@@ -24,6 +24,9 @@ use crate::model::SessionId;
 /// The longest that a call waits for a new server's first scan.
 const FIRST_SCAN_WAIT: Duration = Duration::from_millis(300);
 
+/// A call is a few hundred bytes.
+const LARGEST_MESSAGE: usize = 1 << 20;
+
 /// One connection's server.
 #[derive(Clone)]
 pub struct Server {

@@ -9,13 +9,13 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use rmcp::service::ServerInitializeError;
-use rmcp::transport::async_rw::DEFAULT_MAX_LINE_LENGTH;
+use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::{ErrorData, ServiceExt};
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::sync::Mutex;
 
-use super::Server;
+use super::{LARGEST_MESSAGE, Server};
 
 /// After the input ends, calls under way get this long to answer.
 const DRAIN: Duration = Duration::from_secs(1);
@@ -28,7 +28,10 @@ pub async fn serve_stdio(server: Server) -> Result<()> {
     let (rmcp_output, from_rmcp) = tokio::io::duplex(RELAY_BYTES);
     let closed = server.subscriptions.closed.clone();
     let serving = async {
-        let running = match server.serve((rmcp_input, rmcp_output)).await {
+        let running = match server
+            .serve(AsyncRwTransport::new(rmcp_input, rmcp_output).with_max_line_length(LARGEST_MESSAGE))
+            .await
+        {
             Err(ServerInitializeError::ConnectionClosed(_)) => return Ok(()),
             started => started?,
         };
@@ -57,7 +60,7 @@ impl<W: AsyncWrite + Unpin> Relay<W> {
         let (mut input, mut at_line_start) = (BufReader::new(input), true);
         loop {
             let mut line = Vec::new();
-            if (&mut input).take(DEFAULT_MAX_LINE_LENGTH as u64).read_until(b'\n', &mut line).await? == 0 {
+            if (&mut input).take(LARGEST_MESSAGE as u64).read_until(b'\n', &mut line).await? == 0 {
                 return Ok(());
             }
             // An oversized line passes in pieces, for rmcp to refuse.

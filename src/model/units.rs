@@ -131,15 +131,16 @@ impl fmt::Display for Percent {
     }
 }
 
+// What is stored must read back, and a negative figure would not.
 impl Serialize for Money {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_f64(self.as_usd())
+        serializer.serialize_f64(self.as_usd().max(0.0))
     }
 }
 
 impl Serialize for Percent {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_f64(self.as_points())
+        serializer.serialize_f64(self.as_points().max(0.0))
     }
 }
 

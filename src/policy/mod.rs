@@ -13,6 +13,7 @@ mod holds;
 mod intake;
 mod meter;
 mod quota;
+mod recall;
 mod replay;
 mod restore;
 mod series;

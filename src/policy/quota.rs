@@ -171,7 +171,7 @@ impl Quota {
         now - self.subscription_used < UNUSED_AFTER
     }
 
-    fn note_account(&mut self, account: Option<&AccountId>, at: Time, world: World) {
+    pub(super) fn note_account(&mut self, account: Option<&AccountId>, at: Time, world: World) {
         let Some(account) = account.filter(|_| at >= self.account_seen) else { return };
         // What was learned before any account was named belongs to the first that is.
         for series in self.series.iter_mut().filter(|series| series.account.is_none()) {
@@ -184,7 +184,12 @@ impl Quota {
         (self.account, self.account_seen) = (Some(account.clone()), at);
     }
 
-    fn series_mut(&mut self, account: Option<&AccountId>, limit: Option<&ModelLimit>, window: Window) -> &mut Series {
+    pub(super) fn series_mut(
+        &mut self,
+        account: Option<&AccountId>,
+        limit: Option<&ModelLimit>,
+        window: Window,
+    ) -> &mut Series {
         let id = |limit: Option<&ModelLimit>| limit.map(|limit| limit.id.clone());
         let is_it = |series: &Series| {
             series.window == window && series.account.as_ref() == account && id(series.limit.as_ref()) == id(limit)

@@ -96,7 +96,7 @@ impl Series {
         restore
     }
 
-    fn restore_budget(&mut self, reading: &Reading, by: Restorer, world: World) {
+    pub(super) fn restore_budget(&mut self, reading: &Reading, by: Restorer, world: World) {
         if let Some(cut) = &mut self.cut {
             cut.budget = if by == Restorer::Person { cut.baseline } else { cut.budget.scale(5, 4).min(cut.baseline) };
         }

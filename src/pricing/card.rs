@@ -4,6 +4,8 @@ use crate::config::PriceOverride;
 use crate::model::{Money, Tokens, Usage};
 
 const WEB_SEARCH: Money = Money(10_000);
+/// Ten million dollars, which keeps every sum far from overflowing.
+const DEAREST_REQUEST: Money = Money(10_000_000_000_000);
 
 /// What one model charged on one day.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -45,9 +47,8 @@ impl RateCard {
         let list: f64 = classes.iter().map(|(tokens, rate)| tokens.0 as f64 * rate.0 as f64).sum();
         let speed = if usage.fast { f64::from(self.fast_factor) } else { 1.0 };
         let region = if usage.us_only { 1.1 } else { 1.0 };
-        // The cap, ten million dollars, keeps sums in the store far from overflowing.
-        let tokens = Money((list * speed * region / 1e6).round().min(1e13) as i64);
-        tokens + WEB_SEARCH.scale(usage.web_searches.into(), 1) + usage.reported
+        let tokens = Money((list * speed * region / 1e6).round() as i64);
+        (tokens + WEB_SEARCH.scale(usage.web_searches.into(), 1) + usage.reported).min(DEAREST_REQUEST)
     }
 }
 

@@ -14,7 +14,11 @@ const MAIN_LIMIT: &str = "codex";
 pub async fn ask(context: &Context<'_>) -> Answer {
     // Older versions refuse any `params` here.
     let result = request(context, json!({"id": 2, "method": "account/rateLimits/read"})).await?;
-    Ok(parse::<Reply>(&result)?.observations(context.now))
+    observations(&result, context.now)
+}
+
+pub fn observations(result: &Value, at: Time) -> Answer {
+    Ok(parse::<Reply>(result)?.observations(at))
 }
 
 pub async fn hooks(context: &Context<'_>) -> Result<Vec<CodexHook>, Failure> {

@@ -1,9 +1,9 @@
 //! What the vendors say when asked. A probe gives observations or a [`Failure`], and never keeps a reply's text.
 
-mod anthropic;
+pub mod anthropic;
 mod claude;
 mod client;
-mod codex;
+pub mod codex;
 pub mod feeds;
 mod oauth;
 pub mod statusline;

@@ -27,6 +27,9 @@ pub fn settings(setting: &Setting) -> Vec<Diagnosis> {
     let project = Project::at(&setting.environment.cwd);
     let (check, path) = ("project settings", project.root.join(PROJECT_FILE));
     let user = loaded.unwrap_or_default().settings.budgets;
+    found.extend(
+        project.caution.map(|caution| Diagnosis::warning(check, caution, "move it to config.json, or remove it")),
+    );
     found.extend(project.has_file.then(|| match project.settings {
         Err(error) => Diagnosis::fault(check, error, "correct that file"),
         Ok(own) => match &Ceilings::preferring(own.budgets, user).looser_than(Ceilings::of(user, own.budgets))[..] {

@@ -1,19 +1,20 @@
 //! Mirrors the journal into two JSON Lines files, each event once.
 
 use std::fs::File;
-use std::io::{Read, Seek, SeekFrom, Write};
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Write};
 
 use anyhow::{Context, Result};
 
 use super::Store;
-use crate::model::AuditFile;
+use crate::config::Home;
+use crate::model::{AuditFile, Entry};
 
 /// The last entry that is known to be in its file.
-const MIRRORED: &str = "mirrored";
+pub const MIRRORED: &str = "mirrored";
 /// Far longer than any two lines.
 const TAIL: u64 = 64 << 10;
 
-pub const FILES: [(AuditFile, &str); 2] =
+const FILES: [(AuditFile, &str); 2] =
     [(AuditFile::BurnHistory, "burn-history.jsonl"), (AuditFile::ResetFeed, "reset-feed.jsonl")];
 
 impl Store {
@@ -26,12 +27,33 @@ impl Store {
                 let lines: Vec<_> = own.map(serde_json::to_string).collect::<Result<_, _>>()?;
                 if !lines.is_empty() {
                     let appended = append_new(self.home.open(name)?, &lines);
-                    appended.with_context(|| format!("cannot write {}", self.home.file(name).display()))?;
+                    appended.with_context(|| {
+                        format!("cannot write {}; check the free space", self.home.file(name).display())
+                    })?;
                 }
             }
             entries.last().map_or(Ok(()), |last| tx.save(MIRRORED, &last.seq))
         })
     }
+}
+
+pub fn has_history(home: &Home) -> bool {
+    FILES.iter().any(|(_, name)| home.file(name).metadata().is_ok_and(|file| file.is_file() && file.len() > 0))
+}
+
+/// Every entry in order, and the number of lines that hold none.
+pub fn read(home: &Home) -> Result<(Vec<Entry>, usize)> {
+    let (mut entries, mut unreadable) = (Vec::<Entry>::new(), 0);
+    for (_, name) in FILES {
+        for line in BufReader::new(home.open(name)?).split(b'\n') {
+            match serde_json::from_slice(&line?) {
+                Ok(entry) => entries.push(entry),
+                Err(_) => unreadable += 1,
+            }
+        }
+    }
+    entries.sort_by_key(|entry| entry.seq);
+    Ok((entries, unreadable))
 }
 
 /// A process that died here may have written some of `lines`, and part of one more.

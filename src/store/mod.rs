@@ -3,12 +3,14 @@
 mod audit;
 mod columns;
 mod documents;
+mod faults;
 mod files;
 mod journal;
 mod ledger;
 mod lock;
 pub mod mirrors;
 mod outbox;
+mod repair;
 mod schema;
 mod sessions;
 pub mod team;
@@ -17,10 +19,13 @@ use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+pub use faults::Damaged;
+use faults::explain;
 pub use files::LogProblem;
 pub use ledger::{Added, GroupBy, NONE, Spending, Totals};
 pub use lock::Lock;
 pub use outbox::{Change, Pending};
+pub use repair::Rebuilt;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, Params, Row};
 pub use sessions::Activity;
@@ -48,45 +53,49 @@ pub struct Tx<'a> {
     journalled: &'a Cell<bool>,
 }
 
-pub struct Bulk<'a>(&'a Connection);
+pub struct Bulk<'a>(&'a Store);
 
 impl Drop for Bulk<'_> {
     fn drop(&mut self) {
-        let usual = format!("PRAGMA cache_size = -2000; PRAGMA wal_autocheckpoint = {CHECKPOINT_PAGES}");
-        self.0.execute_batch(&format!("{usual}; PRAGMA shrink_memory")).ok();
+        self.0.tune().ok();
     }
 }
 
 impl Store {
     pub fn open(home: &Home) -> Result<Store> {
-        let path = home.file(FILE);
-        if !path.exists() {
-            // SQLite gives its side files the permissions of this one.
-            home.create()?;
-            home.open(FILE)?;
-        }
+        let store = Store::connect(home)?;
+        schema::migrate(&store.connection, home).and_then(|()| store.tune()).map_err(|error| explain(error, home))?;
+        Ok(store)
+    }
+
+    fn connect(home: &Home) -> Result<Store> {
+        // SQLite gives its side files the permissions of this one.
+        let path = home.create_once(FILE, "")?;
         let connect = || -> Result<Connection> {
             let mut connection = Connection::open(&path)?;
             connection.busy_handler(Some(wait_for_turn))?;
+            connection.set_prepared_statement_cache_capacity(64);
             // Otherwise a statement is planned again for each new value in it.
             connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
-            connection.set_prepared_statement_cache_capacity(64);
             // Otherwise the last process to close would sync the disk, and that is usually a hook.
             connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
-            schema::migrate(&connection, home)?;
-            connection.execute_batch(&format!(
-                "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = {CHECKPOINT_PAGES}; PRAGMA journal_size_limit = 1048576"
-            ))?;
             Ok(connection)
         };
-        let connection = connect().map_err(|error| explain(error, &path))?;
+        let connection = connect().map_err(|error| explain(error, home))?;
         Ok(Store { connection, home: home.clone(), journalled: Cell::default() })
+    }
+
+    fn tune(&self) -> Result<()> {
+        Ok(self.connection.execute_batch(&format!(
+            "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = {CHECKPOINT_PAGES}; PRAGMA cache_size = -2000;
+             PRAGMA journal_size_limit = 1048576; PRAGMA shrink_memory"
+        ))?)
     }
 
     /// Until it is dropped, many writes cost less and the store takes more memory.
     pub fn bulk_mode(&self, is_wanted: bool) -> Result<Option<Bulk<'_>>> {
         let begin = || self.connection.execute_batch("PRAGMA cache_size = -8000; PRAGMA wal_autocheckpoint = 1000");
-        Ok(is_wanted.then(begin).transpose()?.map(|()| Bulk(&self.connection)))
+        Ok(is_wanted.then(begin).transpose()?.map(|()| Bulk(self)))
     }
 
     /// Runs `work` on one consistent view. It never waits for a writer.
@@ -123,7 +132,7 @@ impl Store {
         let outcome =
             tx.execute(begin, []).and_then(|_| work(tx)).and_then(|value| tx.execute("COMMIT", []).map(|_| value));
         roll_back();
-        outcome.map_err(|error| explain(error, &self.home.file(FILE)))
+        outcome.map_err(|error| explain(error, &self.home))
     }
 }
 
@@ -163,21 +172,4 @@ fn wait_for_turn(tries: i32) -> bool {
 
 fn failure_code(error: &anyhow::Error) -> Option<ErrorCode> {
     error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code)
-}
-
-/// Names the file and the fix for the failures that a machine causes.
-fn explain(error: anyhow::Error, path: &std::path::Path) -> anyhow::Error {
-    let Some(cause) = error.downcast_ref::<rusqlite::Error>() else { return error };
-    let what = match cause.sqlite_error_code() {
-        Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
-            "is locked by another usage-governor process; resume or end that process"
-        }
-        Some(ErrorCode::DiskFull) => "cannot grow, because the disk is full; free some space",
-        Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {
-            "cannot be written; check the permissions of it and its folder"
-        }
-        Some(ErrorCode::SystemIoFailure) => "cannot be read or written; check the disk and its free space",
-        _ => "is damaged; move it aside, and the next scan rebuilds the ledger from the logs",
-    };
-    error.context(format!("the store {} {what}", path.display()))
 }

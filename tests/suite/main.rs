@@ -6,6 +6,8 @@ mod ceilings;
 #[allow(clippy::duplicate_mod)]
 #[path = "ceilings/mod.rs"]
 mod ceilings_on_postgres;
+#[cfg(unix)]
+mod faults;
 mod feeds;
 mod hooks;
 mod ledger;

@@ -5,6 +5,7 @@ use serde_json::json;
 use crate::support::Machine;
 
 const CONFIG: &str = ".usage-governor/config.json";
+const PROJECT: &str = "project/.guardrails-agent.json";
 const BUDGET: &str = r#"{"vendors": {"anthropic": {"budgetWeighted": 10}}}"#;
 
 #[test]
@@ -71,4 +72,53 @@ fn mistakes_name_the_file_the_key_and_the_fix() {
         format!("{}\n  {}", String::from_utf8_lossy(contents), machine.refusal(&["status"]).replace('\\', "/"))
     });
     insta::assert_snapshot!(messages.concat());
+}
+
+#[test]
+fn what_could_be_read_two_ways_is_named() {
+    let cases = [
+        (r#"{"Budgets": {"maxCostPerStoryUSD": 2}}"#, "did you mean `budgets`"),
+        (r#"{"budgets": {"maxCostPerStoryUsd": 2}}"#, "did you mean `budgets.maxCostPerStoryUSD`"),
+        (r#"{"maxCostPerStoryUSD": 2}"#, "did you mean `budgets.maxCostPerStoryUSD`"),
+        (r#"{"budgets": {"maxCostPerStoryUSD": "2,50"}}"#, "`budgets.maxCostPerStoryUSD`: invalid value"),
+        (r#"{"budgets": {"maxCostPerStoryUSD": 2,50}}"#, "line 1 column 38"),
+    ];
+    for (text, cause) in cases {
+        for file in [CONFIG, PROJECT] {
+            let machine = Machine::new();
+            machine.write(file, text);
+            let output = machine.command(&["check"]).output().unwrap();
+            let told = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+            assert!(told.contains(cause), "{text} in {file}: {told}");
+        }
+    }
+    let machine = Machine::new();
+    machine.configure(json!({"vendors": {"anthropic": {"budgetWeighted": 1}, "claude": {"weeklyBudgetWeighted": 9}}}));
+    assert!(machine.refusal(&["status"]).contains("anthropic stands twice"));
+}
+
+#[test]
+fn a_limit_that_has_no_effect_in_a_projects_file_is_named() {
+    let machine = Machine::new();
+    machine.write(PROJECT, r#"{"vendors": {}, "budgets": {"dollars": 1}, "otherTool": 1}"#);
+    let notes = machine.json(&["status"])["notes"].to_string();
+    assert!(notes.contains("`budgets.dollars`, `vendors` has no effect"), "{notes}");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_is_followed_and_a_broken_one_is_named() {
+    for file in [CONFIG, PROJECT] {
+        let machine = Machine::new();
+        let target =
+            machine.write(".usage-governor/kept elsewhere", r#"{"budgets": {"maxInvocationsPerHour": " 7 "}}"#);
+        std::os::unix::fs::symlink(&target, machine.path(file)).unwrap();
+        assert_eq!(machine.json(&["status"])["ceilings"]["maxOpenings"], 7);
+        std::fs::remove_file(target).unwrap();
+        let output = machine.command(&["check"]).output().unwrap();
+        assert!(
+            String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).contains("cannot be opened"),
+            "{file}"
+        );
+    }
 }

@@ -118,7 +118,7 @@ impl Transcript {
         let Ok(Prompt { kind, cwd, is_meta: false, message }) = parse(line) else { return };
         self.owner.project.get_or_insert_with(|| project_path(&cwd));
         if let Some(pattern) = sink.story_pattern(self.owner.project.as_deref()).filter(|_| &*kind == "user") {
-            let story = prompt_texts(&message["content"]).find_map(|text| pattern.find(text));
+            let story = prompt_texts(message.content).find_map(|text| pattern.find(&text));
             self.owner.prompted_story = story.or(self.owner.prompted_story.take());
         }
     }

@@ -25,7 +25,13 @@ pub struct Prompt<'a> {
     pub cwd: Text<'a>,
     #[serde(default)]
     pub is_meta: bool,
-    pub message: serde_json::Value,
+    pub message: Typed<'a>,
+}
+
+#[derive(Deserialize)]
+pub struct Typed<'a> {
+    #[serde(borrow)]
+    pub content: &'a serde_json::value::RawValue,
 }
 
 #[derive(Clone, Deserialize)]
@@ -43,6 +49,7 @@ pub struct Record {
     pub is_sidechain: Option<bool>,
     pub message: Option<Message>,
     pub attachment: Option<Attachment>,
+    #[serde(default, deserialize_with = "crate::logs::short")]
     pub quota_limits: Option<serde_json::Value>,
 }
 
@@ -74,6 +81,7 @@ pub struct WireUsage {
     pub server_tool_use: Option<ServerToolUse>,
     pub speed: Option<String>,
     pub inference_geo: Option<String>,
+    #[serde(default, deserialize_with = "crate::logs::short")]
     pub iterations: Option<Vec<WireUsage>>,
 }
 

@@ -141,14 +141,13 @@ impl Rollout {
     fn prompt(&mut self, line: &[u8], sink: &mut Sink) {
         let Some(pattern) = sink.story_pattern(self.owner.project.as_deref()) else { return };
         let is_users = finder!(br#""user"#).find(&line[..line.len().min(2 * HEAD)]).is_some();
-        let Some(record) = is_users.then(|| parse::<serde_json::Value>(line).ok()).flatten() else { return };
-        let payload = &record["payload"];
-        let typed = prompt_texts(&payload["content"]).filter(|_| payload["role"] == "user");
+        let Some(Prompt { payload }) = is_users.then(|| parse(line).ok()).flatten() else { return };
+        let typed =
+            payload.content.filter(|_| payload.role.as_deref() == Some("user")).into_iter().flat_map(prompt_texts);
         // The client sends instructions and surroundings as user messages too, in tags or under a heading.
-        let mut texts = typed
-            .chain(payload["message"].as_str())
-            .filter(|text| !text.starts_with('<') && !text.starts_with("# AGENTS"));
-        self.owner.prompted_story = texts.find_map(|text| pattern.find(text)).or(self.owner.prompted_story.take());
+        let mut texts =
+            typed.chain(payload.message).filter(|text| !text.starts_with('<') && !text.starts_with("# AGENTS"));
+        self.owner.prompted_story = texts.find_map(|text| pattern.find(&text)).or(self.owner.prompted_story.take());
     }
 
     fn respond(&self, id: &[u8], at: Time, model: Option<&str>, usage: WireUsage, sink: &mut Sink) {

@@ -22,7 +22,9 @@ pub struct Payload {
     pub session_id: Option<String>,
     pub cli_version: Option<String>,
     pub cwd: Option<String>,
+    #[serde(default, deserialize_with = "crate::logs::short")]
     pub git: Option<serde_json::Value>,
+    #[serde(default, deserialize_with = "crate::logs::short")]
     pub source: Option<serde_json::Value>,
     pub account_scoped: Option<bool>,
     pub creator_account_id: Option<String>,
@@ -31,8 +33,23 @@ pub struct Payload {
     pub response_id: Option<String>,
     pub usage: Option<WireUsage>,
     pub info: Option<Info>,
+    #[serde(default, deserialize_with = "crate::logs::short")]
     pub error: Option<serde_json::Value>,
     pub rate_limits: Option<RateLimits>,
+}
+
+#[derive(Deserialize)]
+pub struct Prompt<'a> {
+    #[serde(borrow)]
+    pub payload: Typed<'a>,
+}
+
+#[derive(Deserialize)]
+pub struct Typed<'a> {
+    #[serde(borrow)]
+    pub role: Option<Text<'a>>,
+    pub content: Option<&'a serde_json::value::RawValue>,
+    pub message: Option<Text<'a>>,
 }
 
 #[derive(Clone, Deserialize)]

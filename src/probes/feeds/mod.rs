@@ -9,6 +9,7 @@ use std::time::Duration;
 
 pub use fetch::Validators;
 pub use network::{Internet, Network};
+pub use parse::items;
 
 use crate::config::StatusFeed;
 use crate::model::{Failure, FeedItem};
@@ -37,7 +38,7 @@ fn read(network: &impl Network, feed: &StatusFeed, known: &Validators) -> Result
     // Dropping it would wait for a look-up that hangs.
     runtime.shutdown_background();
     Ok(match fetched.or(Err(Failure::NoReply))?? {
-        Some((body, validators)) => Page { items: parse::items(feed.vendor, &body)?, validators },
+        Some((body, validators)) => Page { items: items(feed.vendor, &body)?, validators },
         None => Page { items: Vec::new(), validators: known.clone() },
     })
 }

@@ -5,10 +5,12 @@ use std::fs;
 use super::*;
 
 #[track_caller]
-fn assert_mirrored(user: &User) {
-    let mut entries = [user.audit(BURN_HISTORY), user.audit(RESET_FEED)].concat();
+pub fn assert_mirrored(machine: &Machine) {
+    let text =
+        [BURN_HISTORY, RESET_FEED].map(|file| fs::read_to_string(machine.path(file)).unwrap_or_default()).concat();
+    let mut entries: Vec<Value> = text.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     entries.sort_by_key(|entry| entry["seq"].as_i64());
-    assert_eq!(json!(entries), user.machine.json(&["log", "--all"]));
+    assert_eq!(json!(entries), machine.json(&["log", "--all", "-n", "100000"]));
 }
 
 /// Logs that hold events for both files, and are not yet read.
@@ -33,7 +35,7 @@ fn a_crash_between_append_and_commit_repeats_nothing() {
     let user = interrupted();
     user.response(Span::minutes(5), 1, 0.0);
     user.machine.run(&["scan"]);
-    assert_mirrored(&user);
+    assert_mirrored(&user.machine);
 }
 
 #[test]
@@ -44,7 +46,7 @@ fn a_torn_line_is_written_again_whole() {
         let written = fs::read(user.machine.path(BURN_HISTORY)).unwrap();
         user.machine.write(BURN_HISTORY, &written[..kept(written.len())]);
         user.machine.run(&["scan"]);
-        assert_mirrored(&user);
+        assert_mirrored(&user.machine);
     }
 }
 
@@ -56,6 +58,6 @@ fn processes_that_scan_at_once_write_each_event_once() {
             scope.spawn(|| user.machine.run(&["scan"]));
         }
     });
-    assert_mirrored(&user);
+    assert_mirrored(&user.machine);
     assert_eq!(user.audit(BURN_HISTORY).iter().filter(|entry| entry["event"] == "limit-hit").count(), 1);
 }

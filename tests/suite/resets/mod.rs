@@ -5,6 +5,7 @@ mod gate;
 mod hits;
 mod story;
 
+pub use audit::assert_mirrored;
 use serde_json::{Value, json};
 use usage_governor::model::{Span, Time};
 
@@ -16,13 +17,13 @@ const BURN_HISTORY: &str = ".usage-governor/burn-history.jsonl";
 const RESET_FEED: &str = ".usage-governor/reset-feed.jsonl";
 
 /// Someone with a weekly Codex budget of $10, who spent it and was refused two days ago.
-struct User {
-    machine: Machine,
+pub struct User {
+    pub machine: Machine,
     start: Time,
 }
 
 impl User {
-    fn refused() -> User {
+    pub fn refused() -> User {
         let user = User { machine: Machine::new(), start: now() };
         user.machine.configure(json!({"vendors": {"openai": {"weeklyBudgetWeighted": 10}}}));
         user.machine.write(CODEX_LOG, lines([&codex_header("t1", user.start - Span::days(3))]));
@@ -32,7 +33,7 @@ impl User {
     }
 
     /// The meter has since read 0% twice, which the governor saw `ago`. Gives `confirm_reset`'s arguments too.
-    fn with_candidate(ago: Span) -> (User, Value) {
+    pub fn with_candidate(ago: Span) -> (User, Value) {
         let user = User::refused();
         user.scan(Span::hours(47));
         user.response(Span(ago.0 + Span::minutes(10).0), 1, 0.0);
@@ -42,7 +43,7 @@ impl User {
         (user, json!({"vendor": "openai", "window": "weekly", "candidateId": id}))
     }
 
-    fn response(&self, ago: Span, cents: u64, used: f64) {
+    pub fn response(&self, ago: Span, cents: u64, used: f64) {
         let (at, week) = (self.start - ago, codex_window(10_080, used, self.start + Span::days(3)));
         self.machine.append(CODEX_LOG, lines(&codex_response(&at.to_string(), at, cents, week, Value::Null)));
     }
@@ -55,7 +56,7 @@ impl User {
         self.machine.governor(&TestClock::at(self.start - ago)).scan(&|_, _| {}).unwrap();
     }
 
-    fn budget(&self) -> f64 {
+    pub fn budget(&self) -> f64 {
         self.machine.json(&["status"])["windows"][0]["budgetWeighted"].as_f64().unwrap()
     }
 
@@ -65,7 +66,7 @@ impl User {
     }
 
     /// A client that can put a question to its person.
-    fn chat(&self, revision: Revision) -> Chat {
+    pub fn chat(&self, revision: Revision) -> Chat {
         let client = Client::spawn(self.machine.command(&["serve"]));
         Chat { client: client.greet(revision, "test", json!({"elicitation": {"form": {}}})), revision }
     }
@@ -76,23 +77,23 @@ fn codex_error(at: Time, kind: &str) -> Value {
     codex_line(at, "event_msg", json!({"type": "task_complete", "error": error}))
 }
 
-fn typed(word: &str) -> Value {
+pub fn typed(word: &str) -> Value {
     json!({"action": "accept", "content": {"confirmation": word}})
 }
 
-struct Chat {
-    client: Client,
+pub struct Chat {
+    pub client: Client,
     revision: Revision,
 }
 
-struct Asked {
+pub struct Asked {
     form: Value,
     /// The server's request, or on the newest revision the call to repeat.
-    handle: Value,
+    pub handle: Value,
 }
 
 impl Chat {
-    fn ask(&mut self, arguments: &Value) -> Asked {
+    pub fn ask(&mut self, arguments: &Value) -> Asked {
         let mut call = json!({"name": "confirm_reset", "arguments": arguments});
         if self.revision == Revision::NEWEST {
             let result = self.client.request("tools/call", call.clone())["result"].take();
@@ -118,7 +119,7 @@ impl Chat {
         outcome["result"]["structuredContent"].take()
     }
 
-    fn confirm(&mut self, arguments: &Value, reply: Value) -> Value {
+    pub fn confirm(&mut self, arguments: &Value, reply: Value) -> Value {
         let asked = self.ask(arguments);
         self.answer(&asked, reply)
     }

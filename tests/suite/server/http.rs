@@ -7,14 +7,14 @@ use serde_json::{Value, json};
 use super::budgeted;
 use crate::support::{Client, Machine, Revision};
 
-struct Http {
+pub struct Http {
     address: String,
     authorization: String,
     _server: Client,
 }
 
 impl Http {
-    fn start(machine: &Machine) -> Http {
+    pub fn start(machine: &Machine) -> Http {
         machine.run(&["scan"]);
         let mut command = machine.command(&["serve", "--http", "localhost:0"]);
         command.stderr(Stdio::piped());
@@ -52,7 +52,7 @@ impl Http {
         self.rpc(&[], "initialize", hello).lines().find(|line| line.starts_with("mcp-session-id")).unwrap().into()
     }
 
-    fn metrics(&self) -> String {
+    pub fn metrics(&self) -> String {
         self.send("GET /metrics", &[&self.authorization], "").1
     }
 }

@@ -1,6 +1,6 @@
 //! The MCP server, as its clients see it.
 
-mod http;
+pub mod http;
 mod lifecycle;
 mod protocol;
 mod resources;

@@ -88,7 +88,7 @@ fn blank_lines_a_bom_and_crlf_are_no_errors() {
 fn an_oversized_request_is_refused_once_by_its_id() {
     let machine = Machine::new();
     let mut client = machine.serve(Revision::OLD);
-    client.send(format!(r#"{{"jsonrpc":"2.0","id":"big","method":"ping","params":"{}"}}"#, "x".repeat(17 << 20)));
+    client.send(format!(r#"{{"jsonrpc":"2.0","id":"big","method":"ping","params":"{}"}}"#, "x".repeat(1 << 20)));
     let refusal = client.receive(|_| true);
     assert_eq!((&refusal["id"], &refusal["error"]["code"]), (&json!("big"), &json!(-32600)));
     let id = client.begin("ping", json!({}));

@@ -17,10 +17,10 @@ const CODEX: &str = ".codex/config.toml";
 const CODEX_HOOKS: &str = ".codex/hooks.json";
 const GEMINI: &str = ".gemini/settings.json";
 const FILES: [&str; 5] = [CLAUDE, CLAUDE_STATE, CODEX, CODEX_HOOKS, GEMINI];
-const SETUP: &[&str] = &["setup", "--yes"];
-const REMOVE: &[&str] = &["setup", "--remove", "--yes"];
+pub const SETUP: &[&str] = &["setup", "--yes"];
+pub const REMOVE: &[&str] = &["setup", "--remove", "--yes"];
 
-fn with_clients() -> Machine {
+pub fn with_clients() -> Machine {
     let machine = Machine::new();
     [".claude", ".codex", ".gemini"].iter().for_each(|folder| fs::create_dir(machine.path(folder)).unwrap());
     machine
@@ -30,7 +30,7 @@ fn text(machine: &Machine, file: &str) -> String {
     fs::read_to_string(machine.path(file)).unwrap()
 }
 
-fn all_files(machine: &Machine) -> [Option<String>; 5] {
+pub fn all_files(machine: &Machine) -> [Option<String>; 5] {
     FILES.map(|file| fs::read_to_string(machine.path(file)).ok())
 }
 

@@ -71,6 +71,11 @@ impl Client {
         }
     }
 
+    /// All that a server which has ended had yet to be heard saying.
+    pub fn last_words(&mut self) -> String {
+        self.lines.iter().collect()
+    }
+
     /// Sends a request, and gives its id.
     pub fn begin(&mut self, method: &str, mut params: Value) -> u64 {
         self.last_id += 1;

@@ -12,6 +12,8 @@ use usage_governor::config::{Environment, Home};
 use usage_governor::governor::{Governor, Setting};
 use usage_governor::model::{Span, Time};
 
+pub const PROGRAM: &str = env!("CARGO_BIN_EXE_usage-governor");
+
 pub struct Machine {
     home: tempfile::TempDir,
     variables: Vec<(String, String)>,
@@ -19,14 +21,26 @@ pub struct Machine {
 
 impl Machine {
     pub fn new() -> Machine {
-        let mut machine = Machine { home: tempfile::tempdir().unwrap(), variables: Vec::new() };
+        let mut machine = Machine {
+            home: tempfile::Builder::new().prefix("mon dossier 家").tempdir().unwrap(),
+            variables: Vec::new(),
+        };
         for (name, folder) in [("HOME", ""), ("USERPROFILE", ""), ("PATH", "bin")] {
             machine.set(name, machine.path(folder).display());
         }
         machine.set("TZ", "UTC");
         // A constrained governor would read the vendors' feeds. Tests of probes set this to 0, with mocks in place.
         machine.set("USAGE_GOVERNOR_OFFLINE", 1);
-        machine.set("DBUS_SESSION_BUS_ADDRESS", format!("unix:path={}", machine.path("no-desktop").display()));
+        machine.set(
+            "DBUS_SESSION_BUS_ADDRESS",
+            format!(
+                "unix:path={}",
+                percent_encoding::percent_encode(
+                    machine.path("no-desktop").as_os_str().as_encoded_bytes(),
+                    percent_encoding::NON_ALPHANUMERIC
+                )
+            ),
+        );
         fs::create_dir(machine.path("project")).unwrap();
         machine
     }
@@ -57,9 +71,14 @@ impl Machine {
 
     /// The real binary, started in the folder `project`.
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_usage-governor"));
-        command.args(args).env_clear().envs(self.variables.clone()).current_dir(self.path("project"));
-        command.stdin(Stdio::null());
+        let mut command = self.command_of(PROGRAM);
+        command.args(args);
+        command
+    }
+
+    pub fn command_of(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.env_clear().envs(self.variables.clone()).current_dir(self.path("project")).stdin(Stdio::null());
         command
     }
 

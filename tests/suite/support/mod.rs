@@ -11,7 +11,7 @@ mod terminal;
 use std::time::{Duration, Instant};
 
 pub use client::{Client, Revision};
-pub use machine::{Machine, TestClock};
+pub use machine::{Machine, PROGRAM, TestClock};
 use usage_governor::model::Time;
 
 pub fn fixture(name: &str) -> String {
