@@ -9,6 +9,9 @@ pub struct Alert {
 
 /// A machine with no desktop is no fault.
 pub fn show(Alert { title, advice }: &Alert) {
+    // Otherwise macOS asks the person to locate the sender.
+    #[cfg(target_os = "macos")]
+    notify_rust::set_application("com.apple.Finder").ok();
     if let Err(error) = notify_rust::Notification::new().appname("usage-governor").summary(title).body(advice).show() {
         tracing::debug!("cannot notify the desktop: {error}");
     }

@@ -28,8 +28,8 @@ jobs:
       NAME: usage-governor-${{ github.ref_name }}-${{ matrix.target }}
     steps:
       - uses: actions/checkout@v4
-      - run: rustup toolchain install 1.95 --profile minimal
-      - run: cargo +1.95 install --locked --path . --root "$NAME" --no-track
+      - run: rustup toolchain install 1.100 --profile minimal
+      - run: cargo +1.100 install --locked --path . --root "$NAME" --no-track
       - run: '"$NAME/bin/usage-governor" demo'
       - run: cp README.md CHANGELOG.md LICENSE-* "$NAME" && tar -czf "$NAME.tar.gz" "$NAME"
       - uses: actions/upload-artifact@v4

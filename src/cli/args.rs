@@ -7,7 +7,6 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 
 use crate::model::*;
-use crate::store::GroupBy;
 
 /// Decides what coding agents may spend.
 #[derive(Parser)]
@@ -316,11 +315,7 @@ fn address(text: &str) -> Result<SocketAddr, &'static str> {
 }
 
 fn length_of_time(text: &str) -> Result<Span, &'static str> {
-    let units = [("s", Span::SECOND), ("m", Span::minutes(1)), ("h", Span::hours(1)), ("d", Span::days(1))];
-    let with_unit = units.into_iter().find_map(|(suffix, unit)| Some((text.strip_suffix(suffix)?, unit)));
-    let (count, unit) = with_unit.unwrap_or((text, Span::SECOND));
-    let count: u32 = count.parse().map_err(|_| "expected a whole number and a unit, such as 90s, 20m, 5h or 2d")?;
-    Ok(unit * count.into())
+    text.parse().or_else(|error| format!("{text}s").parse().or(Err(error)))
 }
 
 /// By the same rules as a tool's argument.

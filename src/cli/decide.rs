@@ -40,6 +40,8 @@ pub fn raise_ceiling(governor: &Governor, RaiseArgs { story, amount, reason, hou
 
 pub fn trust(governor: &Governor, revoke: bool) -> Result<()> {
     if revoke {
+        // Without its team, a project forgets what the other machines have spent.
+        require_terminal()?;
         governor.revoke_trust()?;
         return say("This project's database is no longer used.");
     }

@@ -6,8 +6,7 @@ use super::args::ReportArgs;
 use super::scan;
 use super::terminal::{json, note, say, table};
 use crate::governor::{Governor, Report, ReportRequest, TeamReport};
-use crate::model::{Money, Tokens};
-use crate::store::Totals;
+use crate::model::{Money, Tokens, Totals};
 
 pub fn run(governor: &Governor, args: ReportArgs) -> Result<()> {
     scan::with_progress(governor)?;

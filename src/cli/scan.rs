@@ -4,7 +4,7 @@ use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::args::Output;
-use super::terminal::{json, say};
+use super::terminal::{json, note, say};
 use crate::governor::{Governor, ScanReport};
 
 /// Less than this is read before a bar could be seen.
@@ -20,7 +20,7 @@ pub fn with_progress(governor: &Governor) -> Result<ScanReport> {
         }
     });
     bar.get().inspect(|bar| bar.finish_and_clear());
-    report
+    report.inspect(|report| report.audit_fault.iter().for_each(note))
 }
 
 pub fn run(governor: &Governor, output: &Output) -> Result<()> {

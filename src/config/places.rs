@@ -77,6 +77,8 @@ impl Environment {
         if self.moved_client_home(Vendor::Anthropic).is_none() {
             homes.push((Vendor::Anthropic, self.user_home.join(".config/claude")));
         }
+        // Gemini CLI writes here when it runs in its macOS sandbox.
+        homes.push((Vendor::Google, self.user_home.join(".cache/.gemini")));
         let mut roots: Vec<_> = homes.iter().flat_map(|(vendor, home)| LogRoot::under(*vendor, home)).collect();
         for (&vendor, folders) in &config.log_folders {
             let expand = |folder: &PathBuf| self.user_home.join(folder.strip_prefix("~").unwrap_or(folder));

@@ -72,11 +72,11 @@ impl<'a> ProjectFiles<'a> {
     }
 
     pub fn story(&self, project: Option<&Path>) -> Option<StoryId> {
-        self.user.user_story_id.clone().or_else(|| self.of(project?).user_story_id.clone())
+        self.user.story_in(project.map(|project| self.of(project)).as_deref())
     }
 
     pub fn pattern(&self, project: Option<&Path>) -> Option<StoryPattern> {
-        self.user.story_pattern.clone().or_else(|| self.of(project?).story_pattern.clone())
+        self.user.story_pattern_in(project.map(|project| self.of(project)).as_deref())
     }
 
     fn of(&self, project: &Path) -> Arc<ProjectConfig> {

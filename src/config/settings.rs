@@ -77,6 +77,15 @@ impl Config {
     pub fn budgets_of(&self, vendor: Vendor) -> VendorBudgets {
         self.vendors.get(&vendor).copied().unwrap_or_default()
     }
+
+    pub fn story_in(&self, project: Option<&ProjectConfig>) -> Option<StoryId> {
+        self.user_story_id.clone().or_else(|| project?.user_story_id.clone())
+    }
+
+    pub fn story_pattern_in(&self, project: Option<&ProjectConfig>) -> Option<StoryPattern> {
+        let of_project = || Some(StoryPattern { tickets_only: true, ..project?.story_pattern.clone()? });
+        self.story_pattern.clone().or_else(of_project)
+    }
 }
 
 /// `.guardrails-agent.json` in a project or above it.
@@ -182,29 +191,34 @@ pub struct PriceOverride {
 }
 
 #[derive(Clone, Debug)]
-pub struct StoryPattern(Regex);
+pub struct StoryPattern {
+    regex: Regex,
+    /// A project's file comes with a clone, so its pattern must not be able to copy words out of a prompt.
+    tickets_only: bool,
+}
 
 impl StoryPattern {
     /// A match is kept, so a pattern that swallows a prompt must not put it in the store.
     const LONGEST_MATCH: usize = 64;
 
     pub fn find(&self, prompt: &str) -> Option<StoryId> {
-        let found = self.0.captures(prompt)?;
+        let found = self.regex.captures(prompt)?;
         let id = found.get(1).or(found.get(0))?.as_str();
-        StoryId::new(id).filter(|id| id.len() <= Self::LONGEST_MATCH)
+        StoryId::new(id).filter(|id| id.len() <= Self::LONGEST_MATCH && (!self.tickets_only || id.is_ticket()))
     }
 }
 
 impl std::str::FromStr for StoryPattern {
     type Err = String;
     fn from_str(text: &str) -> Result<StoryPattern, String> {
-        Regex::new(text).map(StoryPattern).map_err(|error| format!("not a regular expression: {error}"))
+        let regex = Regex::new(text).map_err(|error| format!("not a regular expression: {error}"))?;
+        Ok(StoryPattern { regex, tickets_only: false })
     }
 }
 
 impl std::fmt::Display for StoryPattern {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.0.fmt(f)
+        self.regex.fmt(f)
     }
 }
 

@@ -4,7 +4,7 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::status::INCOMPLETE;
+use super::scan::INCOMPLETE;
 use super::team::Scope;
 use super::work::Work;
 use super::{Caller, Governor, Step};
@@ -55,7 +55,7 @@ impl Governor {
     /// Checks and, if the work is admitted, takes its slot and its hold. A caller with no session only looks.
     pub fn check_admission(&self, caller: &Caller, request: &AdmissionRequest) -> Result<Admission> {
         let caller = &self.meet(caller, request.session_id.as_ref())?;
-        let scope = |step: Step, work: &Work| step.scope(work, request, !work.session.open);
+        let scope = |step: Step, work: &Work| step.scope(work, request, work.is_new);
         match self.with_team(caller, scope, || self.admit(caller, request))? {
             // The team's database may have failed after the decision. Asking again changes nothing, and says so.
             (admission, true) if admission.findings.iter().all(|finding| finding.check != Check::Team) => {
@@ -103,7 +103,9 @@ impl Step<'_> {
         request: &AdmissionRequest,
         stage: Stage,
     ) -> Result<Vec<Finding>> {
+        work.session.open &= !work.is_new;
         self.inherit_from_launcher(work)?;
+        self.keep_story(work)?;
         let is_new = !work.session.open;
         if is_new {
             work.session.named_family = request.agent_family.clone().or(work.session.named_family.take());

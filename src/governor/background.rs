@@ -19,8 +19,7 @@ const FULL_SCAN_EVERY: Duration = Duration::from_secs(300);
 const BLIND_SCAN_EVERY: Duration = Duration::from_secs(10);
 const LOOK_AROUND_EVERY: Duration = Duration::from_secs(2);
 const CHECK_PROBES_EVERY: Duration = Duration::from_secs(5);
-const SYNC_TEAMS_EVERY: Duration = Duration::from_secs(5);
-const ALERT_EVERY: Duration = Duration::from_secs(5);
+const TELL_OTHERS_EVERY: Duration = Duration::from_secs(5);
 const LOOK_AT_LEADER_EVERY: Duration = Duration::from_secs(60);
 /// A ledger this fresh is as good as a running leader keeps it.
 const FRESH: Span = Span::seconds(5);
@@ -106,8 +105,7 @@ fn lead(setting: &Setting, catching_up: &mut Option<mpsc::Sender<()>>) -> Result
         let watch = Watch::start(&roots);
         governor.scan(&|_, _| {})?;
         if jobs.is_empty() {
-            jobs.push(repeat(setting, SYNC_TEAMS_EVERY, Governor::sync_teams)?);
-            jobs.push(repeat(setting, ALERT_EVERY, Governor::alert)?);
+            jobs.push(repeat(setting, TELL_OTHERS_EVERY, Governor::tell_others)?);
             if !setting.offline {
                 jobs.push(repeat(setting, CHECK_PROBES_EVERY, |governor| governor.probe(Timing::Scheduled).map(drop))?);
             }
@@ -134,10 +132,13 @@ impl Governor {
             tracing::warn!("the server that holds {LEADER_LOCK} has stopped working, so this one covers for it");
             self.scan(&|_, _| {})?;
             self.probe(Timing::Scheduled)?;
-            self.sync_teams()?;
-            self.alert()?;
+            self.tell_others()?;
         }
         Ok(())
+    }
+
+    fn tell_others(&self) -> Result<()> {
+        self.sync_teams().and(self.alert())
     }
 }
 

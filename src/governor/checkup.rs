@@ -7,8 +7,7 @@ use super::{Governor, ScanReport};
 use crate::config::{Budgets, Ceilings};
 use crate::model::*;
 use crate::policy::{Demand, Replay};
-use crate::probes::{self, CodexHook, Context};
-use crate::store::GroupBy;
+use crate::probes::{self, CodexHook};
 
 const REPLAYED: Span = Span::days(14);
 
@@ -64,6 +63,7 @@ impl Governor {
             let message = format!("{}: {}", file.path, file.problem.problem);
             Diagnosis::warning("logs", message, "that part is not counted; mend the file or its permissions")
         }));
+        found.extend(scan.audit_fault.iter().map(|fault| Diagnosis::fault("audit files", fault, "make it writable")));
         found.extend(self.diagnose_team()?);
         self.read(|step| {
             for vendor in Vendor::ALL {
@@ -95,13 +95,6 @@ impl Governor {
 
     /// The hooks that Codex has loaded, and whether it runs them.
     pub fn codex_hooks(&self) -> Result<Result<Vec<CodexHook>, Failure>> {
-        let setting = &self.setting;
-        Ok(probes::codex_hooks(&Context {
-            environment: &setting.environment,
-            moved_home: setting.environment.moved_client_home(Vendor::Openai),
-            cwd: setting.home.path(),
-            oauth_url: &setting.oauth_url,
-            now: setting.now(),
-        })?)
+        Ok(probes::codex_hooks(&self.setting.probe_context(Vendor::Openai, None))?)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -11,6 +11,9 @@ use super::{Caller, Governor, Step};
 use crate::model::*;
 use crate::policy::Session;
 use crate::store::Change;
+
+/// The ledger is never edited, so a count of tokens that is sent as dollars would stay for good.
+const LARGEST_REPORT: Money = Money(1_000_000_000);
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -35,6 +38,10 @@ pub struct Finished {
 
 impl Governor {
     pub fn finish_work(&self, caller: &Caller, request: &FinishRequest) -> Result<Finished> {
+        ensure!(
+            request.cost_usd <= Some(LARGEST_REPORT),
+            "`costUsd` is one task's cost in USD, at most {LARGEST_REPORT}"
+        );
         let caller = &self.meet(caller, request.session_id.as_ref())?;
         let (family, cooldown, freed_usd, stories) = self.write(|step| {
             let mut work = step.work(caller)?;
@@ -43,8 +50,9 @@ impl Governor {
             if let Some(cost) = request.cost_usd {
                 step.charge(&work, cost)?;
             }
-            let (freed_usd, family) = (step.settle(&mut work, request.outcome)?, work.family());
-            if !work.session.hooked {
+            let goes_on = work.session.hooked;
+            let (freed_usd, family) = (step.settle(&mut work, request.outcome, goes_on)?, work.family());
+            if !goes_on {
                 // No hook will say that the session has ended, so this does. The next check opens a new one.
                 let Session { vendor, folder, launched_as, launcher, declared_story, .. } = work.session;
                 // What its log shows is still charged to that story, which therefore still binds it.
@@ -74,14 +82,14 @@ impl Governor {
 
 impl Step<'_> {
     /// Gives what was still held.
-    pub(super) fn settle(self, work: &mut Work, reported: Outcome) -> Result<Money> {
+    pub(super) fn settle(self, work: &mut Work, reported: Outcome, goes_on: bool) -> Result<Money> {
         let mut freed = Money::ZERO;
         for session in work.id.iter().chain(&work.session.heir) {
             freed += self.free_hold(session, |_| true)?.map(|hold| hold.left()).unwrap_or_default();
         }
         let on_token_ceiling = work.session.blocked_by.contains(&Check::Tokens)
             || work.ceilings.tokens.is_some_and(|most| work.context() >= most);
-        let outcome = work.session.settle(reported, on_token_ceiling);
+        let outcome = work.session.settle(reported, on_token_ceiling, goes_on);
         if let Some(launcher) = &work.session.launcher
             && let Some(mut run) = self.tx.session(launcher)?.filter(|run| run.open)
         {

@@ -99,23 +99,25 @@ impl Step<'_> {
         match event {
             // It counts as an opening, but it is no new session, so it is not refused.
             HookEvent::Compacted { opens } => {
-                (work.session.compacted_at, work.session.enforcement) = (self.now, Enforcement::default());
+                work.session.compacted_at = self.now;
                 work.session.blocked_by.retain(|check| *check != Check::Tokens);
+                if work.session.blocked_by.is_empty() {
+                    work.session.enforcement = Enforcement::default();
+                }
                 if *opens && work.session.open {
                     self.take_slot(work)?;
                 }
             }
             HookEvent::Prompt(text) => {
-                let of_project = || work.project.settings.as_ref().ok()?.story_pattern.as_ref();
-                let prompted =
-                    self.config.story_pattern.as_ref().or_else(of_project).and_then(|pattern| pattern.find(text));
+                let pattern = self.config.story_pattern_in(work.project.settings.as_ref().ok());
+                let prompted = pattern.and_then(|pattern| pattern.find(text));
                 work.session.expected_story = Project::branch_story(&work.session.folder).or(prompted);
             }
             HookEvent::BeforeTool { tool: ToolKind::Governors, .. } => {
                 caller.call.iter().try_for_each(|call| self.note_call(call, &id))?;
             }
             HookEvent::TurnEnded => drop(self.free_hold(&id, |hold| hold.estimate.given().is_none())?),
-            HookEvent::Ended => drop(self.settle(work, Outcome::Success)?),
+            HookEvent::Ended => drop(self.settle(work, Outcome::Success, false)?),
             _ => {}
         }
         Ok(())

@@ -74,7 +74,7 @@ impl Step<'_> {
             if observations.is_empty() && requests.iter().all(|request| request.origin.vendor != vendor) {
                 continue;
             }
-            let added = self.tx.add_requests(vendor, &requests, &self.config.prices)?;
+            let added = self.tx.add_requests(vendor, &requests, &self.config.prices, self.now)?;
             new = (new.0 + added.requests, new.1 + added.cost);
             self.edit_quota(vendor, |quota, world| {
                 added.spending.iter().for_each(|new| quota.spent(&new.origin.pool, new.first, new.last, world));

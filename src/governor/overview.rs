@@ -9,7 +9,6 @@ use anyhow::Result;
 use super::overrides::GRANT_HOURS;
 use super::{Caller, Governor, Loosening, Raise, ResetRequest, Status, Step};
 use crate::model::*;
-use crate::store::GroupBy;
 
 const MOST_BURNERS: usize = 3;
 /// A spent story that nobody has worked on for this long is taken to be finished.

@@ -62,6 +62,18 @@ pub struct WindowReading {
     pub reading: Reading,
 }
 
+impl super::Setting {
+    pub(super) fn probe_context(&self, vendor: Vendor, moved_home: Option<std::path::PathBuf>) -> Context<'_> {
+        Context {
+            environment: &self.environment,
+            moved_home: moved_home.or_else(|| self.environment.moved_client_home(vendor)),
+            cwd: self.home.path(),
+            oauth_url: &self.oauth_url,
+            now: self.now(),
+        }
+    }
+}
+
 impl Governor {
     pub fn probe(&self, timing: Timing) -> Result<Vec<ProbeReport>> {
         let report =
@@ -80,13 +92,7 @@ impl Governor {
             return Ok(outcome);
         }
         let moved_home = self.read(|step| step.home_in_use(probe.vendor()))?;
-        let answer = probe.ask(&Context {
-            environment: &setting.environment,
-            moved_home: moved_home.or_else(|| setting.environment.moved_client_home(probe.vendor())),
-            cwd: setting.home.path(),
-            oauth_url: &setting.oauth_url,
-            now: setting.now(),
-        })?;
+        let answer = probe.ask(&setting.probe_context(probe.vendor(), moved_home))?;
         self.write(|step| step.record(probe, answer))
     }
 

@@ -6,7 +6,7 @@ use super::{Governor, ReportRequest, Setting, Step};
 use crate::config::{self, Config};
 use crate::model::*;
 use crate::policy::{Breaker, Grant};
-use crate::store::{Damaged, GroupBy, Rebuilt, Store};
+use crate::store::{Damaged, Rebuilt, Store};
 
 impl Governor {
     /// Reads all that is stored.

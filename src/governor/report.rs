@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 
 use super::Governor;
 use crate::model::*;
-use crate::store::{GroupBy, Totals};
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
@@ -81,7 +80,7 @@ fn parse_bound(text: &str, days: u64, now: Time) -> Result<Time> {
             .find_map(|time| time.and_local_timezone(Local).earliest())
             .map(Time::from)
     };
-    let age = || text.parse::<Window>().ok().map(|age| now - age.length());
+    let age = || text.parse::<Span>().ok().map(|age| now - age);
     text.parse().ok().or_else(midnight).or_else(age).with_context(|| {
         format!(
             "cannot read {:?} as a time; use a date (2027-01-31), an RFC 3339 time, or an age (5h, 7d)",

@@ -5,7 +5,6 @@ use anyhow::Result;
 use super::{Governor, Overview, Report, ReportRequest, Step};
 use crate::model::*;
 use crate::policy::{Scope, WindowStatus};
-use crate::store::GroupBy;
 
 const MOST_BLOCKS: usize = 200;
 const SHORTEST_HISTORY: Span = Span::days(1);

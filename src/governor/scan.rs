@@ -20,6 +20,8 @@ const SCAN_STATE: &str = "scan";
 /// Scans come within seconds of each reply, so the journal gets their sum at this interval.
 const JOURNAL_EVERY: Span = Span::minutes(5);
 
+pub(super) const INCOMPLETE: &str = "The first import of the logs is still running, so these figures are incomplete.";
+
 /// Told the bytes that have been read, and the bytes to read in all.
 pub type Progress<'a> = &'a (dyn Fn(u64, u64) + Sync);
 
@@ -32,6 +34,9 @@ pub struct ScanReport {
     pub new_cost_usd: Money,
     pub skipped_lines: u64,
     pub problems: Vec<FileProblem>,
+    /// Why the audit files lag behind the journal.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub audit_fault: Option<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -52,6 +57,20 @@ pub(super) struct ScanState {
     pub moved_homes: BTreeSet<(Vendor, PathBuf)>,
     journalled_at: Time,
     unjournalled: (u64, Money),
+}
+
+impl ScanState {
+    /// Why the ledger may be short.
+    pub(super) fn warning(&self) -> Option<String> {
+        let (lines, files) = (self.skipped_lines, self.unreadable_files);
+        match self.finished_at {
+            None => Some(INCOMPLETE.into()),
+            Some(_) if lines == 0 && files == 0 => None,
+            Some(_) => Some(format!(
+                "Not counted: {lines} damaged log lines and {files} unreadable files. `usage-governor scan` lists them."
+            )),
+        }
+    }
 }
 
 impl Step<'_> {
@@ -122,7 +141,9 @@ impl Governor {
             Vendor::ALL.into_iter().try_for_each(|vendor| step.observe(vendor, Vec::new()))?;
             step.finish_scan(&report, true)
         })?;
-        self.store.mirror_journal()?;
+        // The journal is the truth, so decisions go on without its mirrors.
+        report.audit_fault = self.store.mirror_journal().err().map(|error| format!("{error:#}"));
+        report.audit_fault.iter().for_each(|fault| tracing::warn!("{fault}"));
         Ok(report)
     }
 

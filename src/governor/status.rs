@@ -54,8 +54,6 @@ pub struct CeilingStatus {
     pub max_story_usd: Option<Money>,
 }
 
-pub(super) const INCOMPLETE: &str = "The first import of the logs is still running, so these figures are incomplete.";
-
 impl Governor {
     pub fn status(&self, caller: &Caller, only: Option<Vendor>) -> Result<Status> {
         let caller = &self.meet(caller, None)?;
@@ -113,20 +111,6 @@ impl Governor {
                 notes,
             })
         })
-    }
-}
-
-impl super::scan::ScanState {
-    /// Why the ledger may be short.
-    pub(super) fn warning(&self) -> Option<String> {
-        let (lines, files) = (self.skipped_lines, self.unreadable_files);
-        match self.finished_at {
-            None => Some(INCOMPLETE.into()),
-            Some(_) if lines == 0 && files == 0 => None,
-            Some(_) => Some(format!(
-                "Not counted: {lines} damaged log lines and {files} unreadable files. `usage-governor scan` lists them."
-            )),
-        }
     }
 }
 

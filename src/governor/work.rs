@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
 use super::team::Team;
 use super::{Governor, Step};
@@ -46,6 +45,8 @@ pub(super) struct Work {
     /// `None` for a caller that only looks.
     pub id: Option<SessionId>,
     pub session: Session,
+    /// It has yet to pass the rate limit and the breaker.
+    pub is_new: bool,
     stored: Option<Session>,
     pub activity: Option<Activity>,
     pub project: Project,
@@ -53,28 +54,28 @@ pub(super) struct Work {
     pub team: Option<Team>,
 }
 
-/// What a project's file last said.
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-struct LastSeen(Option<Budgets>);
-
 impl Governor {
     /// Settles which session is calling, and counts the newest lines of its logs, which no scan may have reached.
     pub(super) fn meet(&self, caller: &Caller, named: Option<&SessionId>) -> Result<Caller> {
-        let (session, activity) = self.store.read(|tx| {
+        let (session, priority, activity) = self.store.read(|tx| {
             let calls: Vec<(String, SessionId)> = match caller.call {
                 Some(_) => tx.load_or_default(CALLS)?,
                 None => Vec::new(),
             };
             let joined = calls.into_iter().find(|(call, _)| Some(call) == caller.call.as_ref());
             let derived = joined.map(|(_, session)| session).or(caller.session.clone());
-            let is_hooked = |id: &SessionId| anyhow::Ok(tx.session(id)?.is_some_and(|session| session.hooked));
-            // Where the client itself names the session, a name that the agent made up is not a second one.
-            let session = match (named, derived) {
-                (Some(named), Some(derived)) if is_hooked(&derived)? && tx.session(named)?.is_none() => Some(derived),
-                (named, derived) => named.cloned().or(derived),
+            let is = |id, test: fn(Session) -> bool| anyhow::Ok(tx.session(id)?.is_some_and(test));
+            let (session, priority) = match (named, &derived) {
+                // Where the client itself names the session, the agent cannot pass for another.
+                (Some(_), Some(derived)) if is(derived, |own| own.hooked)? => (Some(derived.clone()), caller.priority),
+                // Nor does a name bring the priority that a person gave its owner.
+                (Some(named), _) if is(named, |owner| owner.priority == Priority::High)? => {
+                    (Some(named.clone()), caller.priority.or(Some(Priority::Normal)))
+                }
+                _ => (named.cloned().or(derived.clone()), caller.priority),
             };
             let activity = session.as_ref().filter(|_| caller.logs.is_empty()).map(|id| tx.activity(id));
-            Ok((session.clone(), activity.transpose()?.flatten()))
+            Ok((session.clone(), priority, activity.transpose()?.flatten()))
         })?;
         let known = activity.and_then(|activity| Some((activity.origin.vendor, activity.log?)));
         let given = caller.logs.iter().filter_map(|log| Some((caller.vendor?, log.clone())));
@@ -83,7 +84,7 @@ impl Governor {
                 self.write(|step| step.ingest(tail))?;
             }
         }
-        Ok(Caller { session, ..caller.clone() })
+        Ok(Caller { session, priority, ..caller.clone() })
     }
 }
 
@@ -121,8 +122,9 @@ impl Step<'_> {
             folder,
             ..Session::default()
         });
-        if !session.open {
-            session.pinned = budgets;
+        let is_new = !session.open || self.has_lapsed(id.as_ref(), &session)?;
+        if is_new {
+            (session.pinned, session.pinned_story) = (budgets, self.config.story_in(project.settings.as_ref().ok()));
         }
         let activity = id.as_ref().map(|id| self.tx.activity(id)).transpose()?.flatten();
         session.vendor = caller.vendor.or(session.vendor).or(activity.as_ref().map(|activity| activity.origin.vendor));
@@ -131,6 +133,7 @@ impl Step<'_> {
         Ok(Work {
             id,
             session,
+            is_new,
             stored,
             activity,
             team: self.team_of(&project)?,
@@ -139,18 +142,40 @@ impl Step<'_> {
         })
     }
 
-    /// A file that has become unreadable keeps its last ceilings.
+    /// No hook says when such a session ends, so it has ended when its hold has.
+    fn has_lapsed(self, id: Option<&SessionId>, session: &Session) -> Result<bool> {
+        Ok(!session.hooked && session.heir.is_none() && self.holds()?.iter().all(|hold| Some(&hold.session) != id))
+    }
+
+    /// Renaming the story in the project's file would start its cost afresh, so an open session keeps the old one.
+    pub(super) fn keep_story(self, work: &mut Work) -> Result<()> {
+        let configured = self.config.story_in(work.project.settings.as_ref().ok());
+        let renamed = work.session.pinned_story.clone().filter(|pinned| Some(pinned) != configured.as_ref());
+        if renamed.is_some() && work.session.declared_story.is_none() && self.config.user_story_id.is_none() {
+            work.session.declared_story = renamed;
+            self.note_loosening(&work.project, vec!["userStoryId".into()])?;
+        }
+        Ok(())
+    }
+
+    fn note_loosening(self, project: &Project, keys: Vec<String>) -> Result<()> {
+        self.journal(&Event::SettingsLoosened { project: clean(&project.root.to_string_lossy(), 400), keys })
+    }
+
+    /// A file that has become unreadable keeps its last ceilings. A deleted one is missed only by the folder.
     fn project_budgets(self, project: &Project, folder: &std::path::Path, remember: bool) -> Result<Budgets> {
-        let name = format!("project/{}", folder.display());
-        let LastSeen(last) = self.tx.load_or_default(&name)?;
+        let owner = if project.has_file { &project.root } else { folder };
+        let names = [owner, folder].map(|place| format!("project/{}", place.display()));
+        let seen: [Option<Budgets>; 2] = [self.tx.load(&names[0])?, self.tx.load(&names[1])?];
+        let last = seen[0].or(seen[1]);
         let budgets = project.settings.as_ref().map_or(last.unwrap_or_default(), |settings| settings.budgets);
-        if remember && last != Some(budgets) {
-            self.tx.save(&name, &LastSeen(Some(budgets)))?;
+        if remember && seen != [Some(budgets); 2] {
+            names.iter().try_for_each(|name| self.tx.save(name, &budgets))?;
             let [before, after] =
                 [last.unwrap_or(budgets), budgets].map(|file| Ceilings::of(self.config.budgets, file));
             let keys = after.looser_than(before);
             if !keys.is_empty() {
-                self.journal(&Event::SettingsLoosened { project: clean(&project.root.to_string_lossy(), 400), keys })?;
+                self.note_loosening(project, keys)?;
             }
         }
         Ok(budgets)
@@ -169,9 +194,8 @@ impl Step<'_> {
 
     /// The stories that bind the work, with the one that it is charged to first.
     pub(super) fn stories_of(self, work: &Work, named: Option<&StoryId>) -> Vec<StoryId> {
-        let configured = || work.project.settings.as_ref().ok()?.user_story_id.clone();
         let logged = work.activity.as_ref().and_then(|activity| activity.origin.story.clone());
-        let derived = self.config.user_story_id.clone().or_else(configured).or(work.session.expected_story.clone());
+        let derived = self.config.story_in(work.project.settings.as_ref().ok()).or(work.session.expected_story.clone());
         let mut seen = BTreeSet::new();
         let stories = [work.session.declared_story.clone(), derived, logged, named.cloned()];
         stories.into_iter().flatten().filter(|story| seen.insert(story.clone())).collect()

@@ -19,16 +19,6 @@ use crate::policy::{Moment, Ruling, ToolKind};
 
 /// A payload may hold a whole tool result.
 const LARGEST_PAYLOAD: u64 = 64 << 20;
-const GOVERNORS_TOOLS: [&str; 8] = [
-    "get_budget_status",
-    "check_admission",
-    "finish_work",
-    "get_usage_report",
-    "list_reset_candidates",
-    "confirm_reset",
-    "reset_circuit_breaker",
-    "raise_story_ceiling",
-];
 
 /// One client's hook protocol.
 pub struct Client {
@@ -89,10 +79,12 @@ impl Payload {
 
     /// Each client puts `mcp` and the server's name before an MCP tool's, in its own way.
     fn tool(&self, search: &[&str], delegation: &[&str]) -> ToolKind {
+        let is_own = |name: &str| {
+            let server = OwnTool::NAMES.iter().find_map(|(_, own)| name.strip_prefix("mcp")?.strip_suffix(own));
+            server.is_some_and(|server| server.to_ascii_lowercase().contains("governor"))
+        };
         match self.tool_name.as_deref().unwrap_or_default() {
-            name if name.starts_with("mcp") && GOVERNORS_TOOLS.iter().any(|own| name.ends_with(own)) => {
-                ToolKind::Governors
-            }
+            name if is_own(name) => ToolKind::Governors,
             name if search.contains(&name) => ToolKind::Search,
             name if delegation.contains(&name) => ToolKind::Delegation,
             _ => ToolKind::Other,

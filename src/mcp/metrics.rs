@@ -8,9 +8,8 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
 
 use crate::governor::{Governor, ReportRequest, ReportRow};
-use crate::model::{Money, Percent, Tier, Time};
+use crate::model::{GroupBy, Money, Percent, Tier, Time};
 use crate::policy::WindowStatus;
-use crate::store::GroupBy;
 
 pub const MEDIA_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 /// Each label's value is a series that Prometheus keeps.

@@ -16,8 +16,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::Server;
 use crate::governor::{Caller, Governor, ReportRequest};
-use crate::model::{StoryId, clean};
-use crate::store::{GroupBy, NONE};
+use crate::model::{GroupBy, NONE, StoryId, clean};
 
 const STATUS: &str = "governor://status";
 const CANDIDATES: &str = "governor://reset-candidates";

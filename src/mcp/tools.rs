@@ -1,8 +1,11 @@
 //! The tools. Every byte of a description or a result lands in an agent's context.
 
+use std::sync::Arc;
+
 use anyhow::{Result, anyhow};
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, MetaObject, Tool, ToolAnnotations,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, JsonObject, MetaObject, Tool,
+    ToolAnnotations,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer};
@@ -12,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Server, caller, schema};
 use crate::governor::*;
-use crate::model::{Vendor, clean};
+use crate::model::{OwnTool, Vendor, clean};
 
 const REPORT_ROWS: u32 = 20;
 
@@ -24,55 +27,55 @@ struct OneVendor {
 }
 
 pub fn list() -> Vec<Tool> {
-    let reads = || ToolAnnotations::new().read_only(true).open_world(false);
-    let records = || ToolAnnotations::new().read_only(false).destructive(false).open_world(false);
-    vec![
-        tool::<OneVendor, Status>(
-            "get_budget_status",
+    OwnTool::NAMES.map(|(own, name)| describe(own, name)).into()
+}
+
+fn describe(own: OwnTool, name: &'static str) -> Tool {
+    let reads = ToolAnnotations::new().read_only(true).open_world(false);
+    let records = reads.clone().read_only(false).destructive(own.loosens());
+    let (schemas, annotations, description) = match own {
+        OwnTool::BudgetStatus => (
+            schemas::<OneVendor, Status>(),
+            reads,
             "Quota and budget left in each window, with a tier (GREEN, YELLOW, RED, UNKNOWN) and advice.",
-            reads(),
         ),
-        tool::<AdmissionRequest, Admission>(
-            "check_admission",
+        OwnTool::CheckAdmission => (
+            schemas::<AdmissionRequest, Admission>(),
+            records.idempotent(true),
             "Ask before starting a task or subagents. Needs no arguments. On block, save your work, stop, and tell your person why.",
-            records().idempotent(true),
         ),
-        tool::<FinishRequest, Finished>("finish_work", "Call when an admitted task ends. Frees its hold.", records()),
-        tool::<ReportRequest, Report>(
-            "get_usage_report",
-            "Tokens and cost at API list prices, from local agent logs.",
-            reads(),
-        ),
-        tool::<OneVendor, Candidates>(
-            "list_reset_candidates",
+        OwnTool::FinishWork => {
+            (schemas::<FinishRequest, Finished>(), records, "Call when an admitted task ends. Frees its hold.")
+        }
+        OwnTool::UsageReport => {
+            (schemas::<ReportRequest, Report>(), reads, "Tokens and cost at API list prices, from local agent logs.")
+        }
+        OwnTool::ListCandidates => (
+            schemas::<OneVendor, Candidates>(),
+            reads,
             "Signs that a vendor handed quota back early, with the evidence.",
-            reads(),
         ),
-        asking_tool::<ResetRequest>(
-            "confirm_reset",
+        OwnTool::ConfirmReset => (
+            schemas::<ResetRequest, Loosened>(),
+            records,
             "Asks your person to confirm a confirmable reset candidate, and restores the budget if they do.",
         ),
-        asking_tool::<BreakerRequest>("reset_circuit_breaker", "Asks your person to clear a tripped breaker."),
-        asking_tool::<RaiseRequest>("raise_story_ceiling", "Asks your person to grant a story more money for a time."),
-    ]
-}
-
-/// The flag makes Claude Code show the call to the person, whatever its permissions say.
-fn asking_tool<In: JsonSchema>(name: &'static str, description: &'static str) -> Tool {
+        OwnTool::ResetBreaker => {
+            (schemas::<BreakerRequest, Loosened>(), records, "Asks your person to clear a tripped breaker.")
+        }
+        OwnTool::RaiseCeiling => {
+            (schemas::<RaiseRequest, Loosened>(), records, "Asks your person to grant a story more money for a time.")
+        }
+    };
+    let tool = Tool::new(name, description, schemas.0).with_raw_output_schema(schemas.1).with_annotations(annotations);
+    // The flag makes Claude Code show the call to the person, whatever its permissions say.
     let mut meta = MetaObject::new();
     meta.insert("anthropic/requiresUserInteraction".into(), true.into());
-    let annotations = ToolAnnotations::new().read_only(false).destructive(true).open_world(false);
-    tool::<In, Loosened>(name, description, annotations).with_meta(meta)
+    if own.loosens() { tool.with_meta(meta) } else { tool }
 }
 
-fn tool<In: JsonSchema, Out: JsonSchema>(
-    name: &'static str,
-    description: &'static str,
-    annotations: ToolAnnotations,
-) -> Tool {
-    Tool::new(name, description, schema::input::<In>())
-        .with_raw_output_schema(schema::output::<Out>())
-        .with_annotations(annotations)
+fn schemas<In: JsonSchema, Out: JsonSchema>() -> (Arc<JsonObject>, Arc<JsonObject>) {
+    (schema::input::<In>(), schema::output::<Out>())
 }
 
 impl Server {
@@ -82,39 +85,36 @@ impl Server {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let caller = caller::identify(&context, &self.core);
-        let outcome = match &*call.name {
-            "get_budget_status" => {
+        let unknown = || format!("unknown tool {:?}; tools/list names them", clean(&call.name, 60));
+        let outcome = match OwnTool::named(&call.name).ok_or_else(|| ErrorData::invalid_params(unknown(), None))? {
+            OwnTool::BudgetStatus => {
                 self.run(call, move |governor, only: OneVendor| {
                     governor.share(&caller, None, &[])?;
                     governor.status(&caller, only.vendor)
                 })
                 .await
             }
-            "check_admission" => {
+            OwnTool::CheckAdmission => {
                 self.run(call, move |governor, request| governor.check_admission(&caller, &request)).await
             }
-            "get_usage_report" => {
+            OwnTool::UsageReport => {
                 self.run(call, |governor, request: ReportRequest| {
                     governor.report(&ReportRequest { limit: request.limit.or(Some(REPORT_ROWS)), ..request })
                 })
                 .await
             }
-            "list_reset_candidates" => {
+            OwnTool::ListCandidates => {
                 self.run(call, |governor, only: OneVendor| governor.candidates(only.vendor)).await
             }
-            "confirm_reset" => self.gate(call, context, |_, request| Ok(Loosening::Reset(request))).await,
-            "finish_work" => self.run(call, move |governor, request| governor.finish_work(&caller, &request)).await,
-            "reset_circuit_breaker" => {
+            OwnTool::ConfirmReset => self.gate(call, context, |_, request| Ok(Loosening::Reset(request))).await,
+            OwnTool::FinishWork => {
+                self.run(call, move |governor, request| governor.finish_work(&caller, &request)).await
+            }
+            OwnTool::ResetBreaker => {
                 self.gate(call, context, move |governor, request| governor.breaker_loosening(&caller, &request)).await
             }
-            "raise_story_ceiling" => {
+            OwnTool::RaiseCeiling => {
                 self.gate(call, context, move |governor, request| governor.raise_loosening(&caller, &request)).await
-            }
-            other => {
-                return Err(ErrorData::invalid_params(
-                    format!("unknown tool {:?}; tools/list names them", clean(other, 60)),
-                    None,
-                ));
             }
         };
         Ok(outcome.unwrap_or_else(|error| {

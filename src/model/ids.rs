@@ -8,6 +8,8 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 const LONGEST_ID: usize = 200;
+/// These look like a ticket's key in `fix-UTF-8`, and would put unrelated work under one ceiling.
+const STANDARDS: [&str; 10] = ["AES", "CVE", "HTTP", "IEEE", "ISO", "PEP", "RFC", "SHA", "TLS", "UTF"];
 
 /// Caps outside text and replaces whatever could move a terminal's cursor or reorder its line.
 pub fn clean(text: &str, most_chars: usize) -> String {
@@ -73,6 +75,13 @@ macro_rules! ids {
 ids!(AccountId, CandidateId, Family, ModelId, SessionId, StoryId, UserId);
 
 impl StoryId {
+    /// A number, perhaps after a short key: `142`, `#142`, `PROJ-142`, `US142`.
+    pub fn is_ticket(&self) -> bool {
+        let key = self.trim_end_matches(|c: char| c.is_ascii_digit());
+        let is_plain = key.chars().all(|c| c.is_ascii_alphabetic() || "-_#".contains(c));
+        is_plain && key.len() <= 16 && (1..=9).contains(&(self.len() - key.len()))
+    }
+
     /// The first ticket id in a branch name: `PROJ-142` in `feature/PROJ-142-login`.
     pub fn from_branch(branch: &str) -> Option<StoryId> {
         let words: Vec<&str> = branch.split_inclusive(|c: char| !c.is_ascii_alphanumeric()).collect();
@@ -80,6 +89,7 @@ impl StoryId {
             let key = pair[0].strip_suffix('-')?;
             let number = pair[1].trim_end_matches(|c: char| !c.is_ascii_alphanumeric());
             let is_key = key.len() > 1
+                && !STANDARDS.contains(&key)
                 && key.starts_with(|c: char| c.is_ascii_uppercase())
                 && !key.contains(|c: char| c.is_ascii_lowercase());
             let is_number = !number.is_empty() && number.bytes().all(|b| b.is_ascii_digit());

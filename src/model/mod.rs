@@ -9,6 +9,8 @@ mod reason;
 mod request;
 mod reset;
 mod time;
+mod tool;
+mod totals;
 mod units;
 mod vendor;
 
@@ -21,6 +23,8 @@ pub use reason::*;
 pub use request::*;
 pub use reset::*;
 pub use time::*;
+pub use tool::*;
+pub use totals::*;
 pub use units::*;
 pub use vendor::*;
 

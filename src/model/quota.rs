@@ -47,10 +47,9 @@ impl fmt::Display for Window {
 impl FromStr for Window {
     type Err = &'static str;
     fn from_str(text: &str) -> Result<Window, Self::Err> {
-        let text = text.trim().to_ascii_lowercase().replace("weekly", "7d");
-        let minutes = |(unit, each): (char, f64)| Some(text.strip_suffix(unit)?.parse::<f64>().ok()? * each);
-        let window = [('m', 1.0), ('h', 60.0), ('d', 1440.0)].into_iter().find_map(minutes);
-        window.and_then(Window::from_minutes).ok_or("expected a window such as 5h or weekly")
+        let length = text.trim().to_ascii_lowercase().replace("weekly", "7d").parse::<Span>().ok();
+        let window = length.and_then(|length| Window::from_minutes(length.share_of(Span::minutes(1))));
+        window.ok_or("expected a window such as 5h or weekly")
     }
 }
 
@@ -73,10 +72,11 @@ impl ModelLimit {
         };
         ModelLimit { id: word(id), models: word(models) }
     }
+}
 
-    pub fn binds(&self, model: &str) -> bool {
-        model.to_ascii_lowercase().contains(&self.models)
-    }
+/// Whether a limit on `models` binds `model`.
+pub fn is_among(model: &str, models: &str) -> bool {
+    model.to_ascii_lowercase().contains(models)
 }
 
 /// What Anthropic means by `five_hour`, `seven_day` or `seven_day_opus`.

@@ -127,6 +127,18 @@ impl FromStr for Time {
 
 super::as_json_string!(Time, { "type": "string" });
 
+impl FromStr for Span {
+    type Err = &'static str;
+    fn from_str(text: &str) -> Result<Span, Self::Err> {
+        let units = [('s', Span::SECOND), ('m', Span::minutes(1)), ('h', Span::hours(1)), ('d', Span::days(1))];
+        let in_unit = |(letter, unit): (char, Span)| {
+            let count: f64 = text.strip_suffix([letter, letter.to_ascii_uppercase()])?.parse().ok()?;
+            (0.0..1e9).contains(&count).then(|| unit * count)
+        };
+        units.into_iter().find_map(in_unit).ok_or("expected a number and a unit, such as 90s, 20m, 5h or 2d")
+    }
+}
+
 /// The two largest units, rounded up to the minute: `2d 3h`, `1h 5m`, `12m`.
 impl fmt::Display for Span {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

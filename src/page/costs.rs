@@ -5,8 +5,7 @@ use maud::{Markup, html};
 
 use super::list;
 use crate::governor::{Report, ReportRow};
-use crate::model::{Money, Tokens};
-use crate::store::Totals;
+use crate::model::{Money, Tokens, Totals};
 
 const MOST_DAYS: usize = 60;
 const MOST_ROWS: usize = 200;

@@ -1,6 +1,6 @@
 //! What the rules may ask of the ledger.
 
-use crate::model::{AccountId, Billing, ModelLimit, Money, Pool, Span, Time};
+use crate::model::{AccountId, Billing, ModelLimit, Money, Pool, Span, Time, is_among};
 
 /// One vendor's weighted burn over time.
 pub trait Burn {
@@ -34,6 +34,6 @@ impl Scope<'_> {
         // Burn of an unknown account is charged to whichever account is asked about.
         pool.billing == Billing::Subscription
             && account.zip(pool.account.as_ref()).is_none_or(|(ours, theirs)| ours == theirs)
-            && limit.is_none_or(|limit| limit.binds(&pool.model))
+            && limit.is_none_or(|limit| is_among(&pool.model, &limit.models))
     }
 }

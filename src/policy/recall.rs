@@ -43,12 +43,18 @@ impl Series {
             }
             Event::ResetRestore(Restore { by, .. }) => {
                 let Some(reading) = self.latest.clone() else { return };
-                (self.meter, self.reset_at) = (Some(Meter::new(&reading)), reading.at);
+                // The gauge may have followed the reset before the budget did.
+                if self.meter.as_ref().is_some_and(|meter| meter.high.used_pct > reading.used_pct) {
+                    self.believe(&reading, reading.at, world);
+                }
                 if by != Restorer::VendorGauge {
                     self.restore_budget(&reading, by, world);
                 }
             }
-            Event::ResetUndone { cut, .. } => (self.cut, self.period, self.synced) = (cut, None, None),
+            Event::ResetUndone { .. } => {
+                self.go_back(world);
+                self.latest.clone().into_iter().for_each(|reading| self.recall_reading(reading));
+            }
             _ => self.cut = None,
         }
     }

@@ -74,13 +74,8 @@ impl Series {
 
     fn restore(&mut self, candidate: &Candidate, by: Restorer, world: World) -> Restore {
         let (before, reading) = (self.figures(world), &candidate.newest);
-        if let Some(meter) = self.meter.clone().filter(|_| !candidate.followed) {
-            // An earlier restore that is not yet beyond doubt falls with this one.
-            let cut = lower(self.cut, self.undo_at(world.now).and_then(|earlier| earlier.cut));
-            let burn_is_misdated = self.postdated_burn(world) > Money::ZERO;
-            self.undo = Some(Box::new(Undo { meter, cut, period: self.period, synced: self.synced, burn_is_misdated }));
-            self.replace_meter(Some(Meter::new(reading)));
-            self.reset_at = candidate.first.at;
+        if !candidate.followed {
+            self.believe(reading, candidate.first.at, world);
         }
         if by == Restorer::VendorGauge && self.budget(world).is_some() {
             // The budget still waits for a restore.
@@ -94,6 +89,17 @@ impl Series {
         world.record(Event::Applied(restore.clone()));
         world.record(Event::ResetRestore(restore.clone()));
         restore
+    }
+
+    /// Moves the meter to `reading`, and keeps what it takes to go back.
+    pub(super) fn believe(&mut self, reading: &Reading, reset_at: Time, world: World) {
+        let Some(meter) = self.meter.clone() else { return };
+        // An earlier restore that is not yet beyond doubt falls with this one.
+        let cut = lower(self.cut, self.undo_at(world.now).and_then(|earlier| earlier.cut));
+        let burn_is_misdated = self.postdated_burn(world) > Money::ZERO;
+        self.undo = Some(Box::new(Undo { meter, cut, period: self.period, synced: self.synced, burn_is_misdated }));
+        self.replace_meter(Some(Meter::new(reading)));
+        self.reset_at = reset_at;
     }
 
     pub(super) fn restore_budget(&mut self, reading: &Reading, by: Restorer, world: World) {
@@ -149,14 +155,18 @@ impl Series {
             }
             return;
         }
-        let Undo { mut meter, cut, period, synced, .. } = undo.clone();
+        self.go_back(world);
+    }
+
+    pub(super) fn go_back(&mut self, world: World) {
+        let Some(Undo { mut meter, cut, period, synced, .. }) = self.undo.take().map(|undo| *undo) else { return };
         if meter.end(self.window) <= world.now {
             meter.resets_at = meter.latest_date();
         }
         // A cut made since then stands too.
         self.cut = lower(cut, self.cut);
         (self.meter, self.period, self.synced) = (Some(meter), period, synced);
-        (self.undo, self.learned) = (None, None);
+        self.learned = None;
         world.record(Event::ResetUndone { series: self.name(world), cut: self.cut });
     }
 

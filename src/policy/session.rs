@@ -16,6 +16,7 @@ pub struct Session {
     pub folder: PathBuf,
     /// What the project's file said when it opened, so that loosening it does not help this session.
     pub pinned: Budgets,
+    pub pinned_story: Option<StoryId>,
     /// From `CLAUDE_AGENT_FAMILY`, and from a tool argument.
     pub launched_as: Option<Family>,
     pub named_family: Option<Family>,
@@ -46,10 +47,11 @@ pub struct Session {
 
 impl Session {
     /// What the breaker is told when the session ends or reports. A session counts once, at its worst.
-    pub fn settle(&mut self, reported: Outcome, on_token_ceiling: bool) -> Option<Outcome> {
+    /// One that `goes_on` has not succeeded yet, or an agent could clear the count by saying so.
+    pub fn settle(&mut self, reported: Outcome, on_token_ceiling: bool, goes_on: bool) -> Option<Outcome> {
         let outcome = match reported {
             _ if on_token_ceiling || self.failed_within => Outcome::Failure,
-            Outcome::Success if !self.open || !self.blocked_by.is_empty() => return None,
+            Outcome::Success if goes_on || !self.open || !self.blocked_by.is_empty() => return None,
             reported => reported,
         };
         (Some(outcome) > self.outcome).then(|| *self.outcome.insert(outcome))

@@ -52,7 +52,7 @@ impl Verdict {
 impl WindowStatus {
     /// `None` where that depends on a model that is not known.
     pub fn binds(&self, model: Option<&ModelId>) -> Option<bool> {
-        self.models.as_ref().map_or(Some(true), |models| Some(model?.to_ascii_lowercase().contains(models)))
+        self.models.as_ref().map_or(Some(true), |models| Some(is_among(model?, models)))
     }
 
     pub fn name(&self) -> String {

@@ -9,13 +9,7 @@ use serde_json::Value;
 use super::{Answer, Context, parse};
 use crate::model::*;
 
-/// Each window's key, its length, and the models that it binds.
-const WINDOWS: [(&str, Window, Option<&str>); 4] = [
-    ("five_hour", Window::FIVE_HOURS, None),
-    ("seven_day", Window::WEEKLY, None),
-    ("seven_day_opus", Window::WEEKLY, Some("opus")),
-    ("seven_day_sonnet", Window::WEEKLY, Some("sonnet")),
-];
+const WINDOWS: [&str; 4] = ["five_hour", "seven_day", "seven_day_opus", "seven_day_sonnet"];
 
 /// What the figures do not say about themselves.
 pub struct Provenance {
@@ -28,15 +22,14 @@ pub struct Provenance {
 impl Provenance {
     pub fn observation(
         &self,
-        window: Window,
-        models: Option<&str>,
+        (window, limit): (Window, Option<ModelLimit>),
         used: Option<f64>,
         resets_at: Option<Time>,
     ) -> Option<Observation> {
         let (at, source, account) = (self.at, self.source, self.account.clone());
         Some(Observation {
             vendor: Vendor::Anthropic,
-            limit: models.map(|models| ModelLimit::new(models, models)),
+            limit,
             window,
             plan: self.plan.as_deref().map(|plan| clean(plan, 60)),
             reading: Reading { used_pct: Percent::reported(used?)?, resets_at, at, source, account },
@@ -54,20 +47,19 @@ struct WireWindow {
 }
 
 pub fn observations(body: &Value, provenance: &Provenance) -> Answer {
-    let named: Vec<_> =
-        WINDOWS.iter().filter_map(|&(key, window, models)| Some((body.get(key)?, window, models))).collect();
+    let named: Vec<_> = WINDOWS.iter().filter_map(|key| body.get(key).zip(anthropic_limit(key))).collect();
     if named.is_empty() {
         return Err(Failure::BadReply);
     }
     let scoped = body["limits"].as_array().into_iter().flatten().filter(|limit| limit["kind"] == "weekly_scoped");
     let scoped = scoped.filter_map(|limit| {
         let models = limit["scope"]["model"]["display_name"].as_str().filter(|name| !name.trim().is_empty())?;
-        Some((limit, Window::WEEKLY, Some(models)))
+        Some((limit, (Window::WEEKLY, Some(ModelLimit::new(models, models)))))
     });
     let mut found: Vec<Observation> = Vec::new();
-    for (wire, window, models) in named.into_iter().chain(scoped) {
+    for (wire, limit) in named.into_iter().chain(scoped) {
         let Some(WireWindow { utilization, resets_at }) = parse(wire)? else { continue };
-        let new = provenance.observation(window, models, utilization, resets_at);
+        let new = provenance.observation(limit, utilization, resets_at);
         let new = new.filter(|new| !found.iter().any(|old| (&old.limit, old.window) == (&new.limit, new.window)));
         found.extend(new);
     }

@@ -33,11 +33,11 @@ impl StatusLine {
 
     pub fn observations(&self, at: Time, account: Option<AccountId>) -> Vec<Observation> {
         let provenance = Provenance { at, source: Source::StatusLine, account, plan: None };
-        let observation = |(key, window)| {
+        let observation = |key| {
             let wire: &Value = &self.0["rate_limits"][key];
             let resets_at = super::parse::<Option<f64>>(&wire["resets_at"]).ok()?.and_then(Time::from_unix_seconds);
-            provenance.observation(window, None, wire["used_percentage"].as_f64(), resets_at)
+            provenance.observation(anthropic_limit(key)?, wire["used_percentage"].as_f64(), resets_at)
         };
-        [("five_hour", Window::FIVE_HOURS), ("seven_day", Window::WEEKLY)].into_iter().filter_map(observation).collect()
+        ["five_hour", "seven_day"].into_iter().filter_map(observation).collect()
     }
 }

@@ -6,14 +6,11 @@ use serde_json::Value;
 use super::json::Json;
 use super::{ClientFile, Program, SERVER, hooks};
 use crate::config::Environment;
-use crate::model::Vendor;
+use crate::model::{OwnTool, Vendor};
 
 const VENDOR: Vendor = Vendor::Anthropic;
 const ALLOW: [&str; 2] = ["permissions", "allow"];
 const STATUS_COMMAND: [&str; 2] = ["statusLine", "command"];
-/// None of these loosens anything.
-const ALLOWED_TOOLS: [&str; 5] =
-    ["get_budget_status", "check_admission", "finish_work", "get_usage_report", "list_reset_candidates"];
 
 pub fn files(environment: &Environment) -> Vec<ClientFile> {
     vec![
@@ -32,8 +29,9 @@ pub fn files(environment: &Environment) -> Vec<ClientFile> {
     ]
 }
 
-fn rules() -> [Value; 5] {
-    ALLOWED_TOOLS.map(|tool| format!("mcp__{SERVER}__{tool}").into())
+fn rules() -> Vec<Value> {
+    let harmless = OwnTool::NAMES.iter().filter(|(tool, _)| !tool.loosens());
+    harmless.map(|(_, name)| format!("mcp__{SERVER}__{name}").into()).collect()
 }
 
 fn add_settings(json: &mut Json, program: &Program) -> Result<()> {

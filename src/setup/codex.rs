@@ -14,7 +14,7 @@ use crate::model::Vendor;
 const HOOKS_FILE: &str = "hooks.json";
 const SERVERS: &str = "mcp_servers";
 /// Codex hides these from a server unless they are listed, while its hooks see them.
-const VARIABLES: [&str; 7] = [
+const VARIABLES: [&str; 12] = [
     "CODEX_HOME",
     "CLAUDE_CONFIG_DIR",
     "GEMINI_CLI_HOME",
@@ -22,6 +22,12 @@ const VARIABLES: [&str; 7] = [
     "CLAUDE_AGENT_FAMILY",
     "USAGE_GOVERNOR_OFFLINE",
     LAUNCHER_VARIABLE,
+    // The clients that a server starts must reach their vendors as the person's own do.
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
+    "HTTPS_PROXY",
+    "https_proxy",
+    "NO_PROXY",
+    "no_proxy",
 ];
 
 pub fn files(environment: &Environment) -> Vec<ClientFile> {

@@ -79,16 +79,25 @@ fn entries(check: &str, file: &ClientFile, program: &Program) -> Diagnosis {
 fn switches(client: &str, path: &Path) -> Vec<Diagnosis> {
     let Some(json) = Json::read(path) else { return Vec::new() };
     let lists_server = |key| json.get(key).as_array().is_some_and(|names| names.contains(&SERVER.into()));
+    let mut disabled = json.get(&["hooksConfig", "disabled"]).as_array().cloned().into_iter().flatten();
+    let allows_some = json.get(&["mcp", "allowed"]).as_array().is_some_and(|names| !names.is_empty());
     let switches = [
+        ("hooksConfig.disabled", disabled.any(|hook| hook.as_str().is_some_and(|line| line.contains(SERVER)))),
+        ("mcp.allowed", allows_some && !lists_server(&["mcp", "allowed"])),
         ("disableAllHooks", json.get(&["disableAllHooks"]) == true),
         ("hooksConfig.enabled", json.get(&["hooksConfig", "enabled"]) == false),
         ("mcp.excluded", lists_server(&["mcp", "excluded"])),
     ];
     let fault = |(key, _)| {
         let message = format!("{}: `{key}` turns the governor off", path.display());
-        Diagnosis::fault(&format!("{client} settings"), message, format!("remove `{key}`"))
+        Diagnosis::fault(&format!("{client} settings"), message, format!("change or remove `{key}`"))
     };
-    switches.into_iter().filter(|(_, is_off)| *is_off).map(fault).collect()
+    let sandbox = json.get(&["tools", "sandbox"]);
+    let boxed = (!sandbox.is_null() && sandbox != false).then(|| {
+        let message = format!("{}: with `tools.sandbox`, the hooks may not reach the governor", path.display());
+        Diagnosis::warning(&format!("{client} sandbox"), message, "let the sandbox run this binary and write its home")
+    });
+    switches.into_iter().filter(|(_, is_off)| *is_off).map(fault).chain(boxed).collect()
 }
 
 fn trust(governor: &Governor, program: &Program) -> Result<Diagnosis> {

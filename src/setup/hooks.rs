@@ -18,7 +18,7 @@ struct Handler {
 
 /// `second` is one second in the unit of the client's time-outs.
 pub fn add(json: &mut Json, program: &Program, vendor: Vendor, second: u32) -> Result<()> {
-    let line = program.command(vendor, &["hook", vendor.client()])?;
+    let line = program.hook_command(vendor)?;
     let events = CLIENTS.iter().find(|client| client.vendor == vendor).map_or(&[][..], |client| client.events);
     for &event in events {
         let path = ["hooks", event];

@@ -48,6 +48,16 @@ impl Program {
         Ok(if line.starts_with('\'') { format!("& {line}") } else { line })
     }
 
+    /// Gemini CLI takes the shell's failure to find a binary for a refusal, of every prompt and tool.
+    pub(super) fn hook_command(&self, client: Vendor) -> Result<String> {
+        let never_fails = match (client, self.windows) {
+            (Vendor::Google, false) => " || true",
+            (Vendor::Google, true) => " ; exit 0",
+            _ => "",
+        };
+        Ok(self.command(client, &["hook", client.client()])? + never_fails)
+    }
+
     /// The words after `subcommand`, if the line calls it on a governor, wherever that binary is.
     pub fn arguments_in(&self, line: &str, subcommand: &str) -> Option<Vec<String>> {
         let mut words = shlex::split(line.trim_start_matches("& "))?.into_iter();

@@ -62,7 +62,7 @@ pub struct Packed<T>(pub T);
 
 impl<T: Serialize> ToSql for Packed<T> {
     fn to_sql(&self, column: Assign) -> rusqlite::Result<()> {
-        let bytes = postcard::to_stdvec(&self.0);
+        let bytes = postcard::to_vec(&self.0);
         column.assign_transient_blob(bytes.map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?)
     }
 }

@@ -22,7 +22,7 @@ use anyhow::Result;
 pub use faults::Damaged;
 use faults::explain;
 pub use files::LogProblem;
-pub use ledger::{Added, GroupBy, NONE, Spending, Totals};
+pub use ledger::{Added, Spending};
 pub use lock::Lock;
 pub use outbox::{Change, Pending};
 pub use repair::Rebuilt;

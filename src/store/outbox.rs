@@ -1,6 +1,5 @@
 //! What a team's database has not been told yet.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::Result;
@@ -82,17 +81,5 @@ impl Tx<'_> {
             self.execute("REPLACE INTO sent VALUES (?, ?, ?, ?)", (team, row.origin, row.cost, &row.story))
         };
         costs.iter().try_for_each(|row| mark(row).map(drop))
-    }
-
-    /// The stories of the sessions that have spent since `since`, with their projects.
-    pub fn active_stories(self, since: Time) -> Result<BTreeSet<(StoryId, Option<String>)>> {
-        let sql = "SELECT origins.story, declared.story, project FROM activity JOIN origins ON origins.id = origin
-                   LEFT JOIN declared ON declared.session = activity.session WHERE at >= ?";
-        let rows: Vec<(Option<StoryId>, Option<StoryId>, Option<String>)> =
-            self.rows(sql, [since], |row| row.try_into())?;
-        let pairs = rows.into_iter().flat_map(|(derived, declared, project)| {
-            derived.into_iter().chain(declared).map(move |story| (story, project.clone()))
-        });
-        Ok(pairs.collect())
     }
 }

@@ -1,5 +1,6 @@
 //! What each session has been doing.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -22,10 +23,11 @@ pub struct Activity {
 }
 
 impl Tx<'_> {
-    pub(super) fn note_activity(self, request: &Request, origin: i64) -> Result<()> {
+    /// A time that a wrong clock put ahead must not outrank all that follows.
+    pub(super) fn note_activity(self, request: &Request, origin: i64, now: Time) -> Result<()> {
         let sql = "INSERT INTO activity VALUES (?1, ?2, ?3, ?4, NULL)
-                   ON CONFLICT DO UPDATE SET at = ?2, context = ?3, origin = ?4 WHERE at <= ?2";
-        self.execute(sql, (&request.origin.session, request.at, request.usage.total(), origin)).map(drop)
+                   ON CONFLICT DO UPDATE SET at = ?2, context = ?3, origin = ?4 WHERE at <= ?2 OR at > ?5";
+        self.execute(sql, (&request.origin.session, request.at.min(now), request.usage.total(), origin, now)).map(drop)
     }
 
     pub fn note_log(self, session: &SessionId, log: &Path) -> Result<()> {
@@ -69,6 +71,18 @@ impl Tx<'_> {
         let sql = "SELECT (SELECT total(cost) FROM origins WHERE story = ?1) + (SELECT total(cost)
                    FROM declared JOIN origins USING (session) WHERE declared.story = ?1 AND origins.story IS NOT ?1)";
         Ok(self.row(sql, [story], |row| row.get(0))?.unwrap_or_default())
+    }
+
+    /// The stories of the sessions that have spent since `since`, with their projects.
+    pub fn active_stories(self, since: Time) -> Result<BTreeSet<(StoryId, Option<String>)>> {
+        let sql = "SELECT origins.story, declared.story, project FROM activity JOIN origins ON origins.id = origin
+                   LEFT JOIN declared ON declared.session = activity.session WHERE at >= ?";
+        let rows: Vec<(Option<StoryId>, Option<StoryId>, Option<String>)> =
+            self.rows(sql, [since], |row| row.try_into())?;
+        let pairs = rows.into_iter().flat_map(|(derived, declared, project)| {
+            derived.into_iter().chain(declared).map(move |story| (story, project.clone()))
+        });
+        Ok(pairs.collect())
     }
 
     pub fn activity(self, session: &SessionId) -> Result<Option<Activity>> {

@@ -9,6 +9,7 @@ from lab.job import run
 
 ARCHITECTURE = "arm64" if platform.machine() == "aarch64" else "x64"
 NPM_INSTALL = ("npm", "install", "--ignore-scripts", "--prefix")
+CARGO_INSTALL = ("cargo", "install", "--locked", "--debug", "--root")
 PIP_INSTALL = (sys.executable, "-m", "pip", "install", "--target")
 
 
@@ -33,7 +34,7 @@ def inspector(scratch: Path) -> Path:
 
 
 def conformance(scratch: Path) -> Path:
-    """It needs `node`, version 22 or later."""
+    """It needs `node`."""
     folder = _install(scratch, NPM_INSTALL, "@modelcontextprotocol/conformance@0.2.0-alpha.12")
     return folder / "node_modules/.bin/conformance"
 
@@ -52,6 +53,10 @@ def ccusage(scratch: Path) -> Path:
     program = _install(scratch, NPM_INSTALL, f"{name}@20.0.24") / "node_modules" / name / "bin/ccusage"
     program.chmod(0o755)
     return program
+
+
+def cargo_mutants(scratch: Path) -> Path:
+    return _install(scratch, CARGO_INSTALL, "cargo-mutants@27.1.0") / "bin/cargo-mutants"
 
 
 def _install(scratch: Path, installer: tuple[str, ...], package: str) -> Path:

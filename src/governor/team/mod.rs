@@ -119,8 +119,13 @@ impl Step<'_> {
             Some(team) => self.tx.load_or_default::<TeamState>(&team.document("state"))?.outage.map(|outage| {
                 format!("The team's database failed ({}), so this goes by local state. It will catch up.", outage.cause)
             }),
-            None => names_one.then(|| {
-                "This project's database is not used until a person runs `usage-governor trust` in it.".into()
+            None if names_one => {
+                Some("This project's database is not used until a person runs `usage-governor trust` in it.".into())
+            }
+            None => self.trusted_root(&work.session.folder)?.map(|_| {
+                "This project no longer names its team's database, so this goes by local state. A person can restore \
+                 audit.db, or run `usage-governor trust --revoke`."
+                    .into()
             }),
         };
         Ok(message.map(|message| Finding::new(Check::Team, Severity::P2, message)))

@@ -159,7 +159,7 @@ impl Governor {
             costs
         };
         Ok(TeamReport {
-            stories: by(|row| row.story.as_deref().unwrap_or(crate::store::NONE)),
+            stories: by(|row| row.story.as_deref().unwrap_or(NONE)),
             users: by(|row| &row.user),
             models: by(|row| &row.model),
             total_usd: rows.iter().map(|row| row.cost_usd).sum(),

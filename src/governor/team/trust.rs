@@ -1,7 +1,7 @@
 //! A project's file comes with a clone, so its database is used only when a person has said so.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
@@ -41,9 +41,8 @@ impl Governor {
 
     /// Works whatever has become of the project's file.
     pub fn revoke_trust(&self) -> Result<()> {
-        let trusted: Trusted = self.store.read(|tx| tx.load_or_default(TRUSTED))?;
-        let root = self.setting.environment.cwd.ancestors().find(|folder| trusted.contains_key(*folder));
-        self.set_trust(root.context("no project here or above is trusted")?.into(), None)
+        let root = self.read(|step| step.trusted_root(&self.setting.environment.cwd))?;
+        self.set_trust(root.context("no project here or above is trusted")?, None)
     }
 
     fn set_trust(&self, root: PathBuf, database: Option<String>) -> Result<()> {
@@ -66,6 +65,11 @@ impl Step<'_> {
         let trusted = self.tx.load_or_default::<Trusted>(TRUSTED)?.remove(&project.root);
         let is_trusted = trusted.is_some() && trusted == identity(database).ok();
         Ok(Team::new(database, Some(project.root.clone())).filter(|_| is_trusted))
+    }
+
+    pub(super) fn trusted_root(self, folder: &Path) -> Result<Option<PathBuf>> {
+        let trusted: Trusted = self.tx.load_or_default(TRUSTED)?;
+        Ok(folder.ancestors().find(|folder| trusted.contains_key(*folder)).map(PathBuf::from))
     }
 
     pub(super) fn may_have_team(self) -> Result<bool> {

@@ -15,9 +15,7 @@ use anyhow::Result;
 use blocks::Row;
 use origins::Origins;
 use prices::Prices;
-pub use report::{GroupBy, NONE};
 use sums::Sums;
-pub use sums::Totals;
 
 use super::Tx;
 use crate::model::*;
@@ -46,7 +44,7 @@ pub struct Spending {
 
 impl Tx<'_> {
     /// Adds each of one vendor's requests once. A better record of a known request replaces the one that is stored.
-    pub fn add_requests(self, vendor: Vendor, requests: &[Request], overrides: &Overrides) -> Result<Added> {
+    pub fn add_requests(self, vendor: Vendor, requests: &[Request], overrides: &Overrides, now: Time) -> Result<Added> {
         let (prices, mut origins) = (Prices::new(self, overrides), Origins::new(self));
         let mut prices = if requests.len() <= LIVE_WORK { prices.looking_ahead() } else { prices };
         let (mut rows, mut added) = (Vec::new(), Added::default());
@@ -60,7 +58,9 @@ impl Tx<'_> {
             }
             added.spending.push(spending);
             let own = run.iter().filter(|request| request.main_thread && !request.copied);
-            own.max_by_key(|request| request.at).map(|newest| self.note_activity(newest, ids.origin)).transpose()?;
+            own.max_by_key(|request| request.at)
+                .map(|newest| self.note_activity(newest, ids.origin, now))
+                .transpose()?;
         }
         added.spending.sort_by_key(|spending| spending.last);
 

@@ -4,33 +4,14 @@ use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
 use chrono::Local;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
-use super::Totals;
 use super::blocks::{QUARTER, Row};
 use crate::model::*;
 use crate::policy::PastRequest;
 use crate::store::Tx;
 
-/// The key of the requests that have no story or no project.
-pub const NONE: &str = "(none)";
 const STORY: &str = "coalesce(declared.story, origins.story)";
 const ORIGINS_WITH_STORIES: &str = "origins LEFT JOIN declared USING (session)";
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum GroupBy {
-    #[default]
-    Vendor,
-    Model,
-    Day,
-    Session,
-    Story,
-    Project,
-}
-
-crate::model::display_as_json!(GroupBy);
 
 impl Tx<'_> {
     /// Oldest first.

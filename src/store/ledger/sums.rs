@@ -4,8 +4,6 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use rusqlite::types::{FromSql, FromSqlResult, ValueRef};
-use schemars::JsonSchema;
-use serde::Serialize;
 
 use super::blocks::{QUARTER, Row};
 use super::burn::BurnChanges;
@@ -13,33 +11,7 @@ use crate::model::*;
 use crate::store::Tx;
 use crate::store::columns::Packed;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Totals {
-    pub requests: i64,
-    /// Uncached.
-    pub input_tokens: Tokens,
-    pub cache_read_tokens: Tokens,
-    pub cache_write_tokens: Tokens,
-    /// Reasoning included.
-    pub output_tokens: Tokens,
-    pub cost_usd: Money,
-    /// The part of `costUsd` that is on models with no known price.
-    pub estimated_cost_usd: Money,
-}
-
-/// The cost, marked if any of it is at a guessed price.
-impl std::fmt::Display for Totals {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}{}", if self.estimated_cost_usd > Money::ZERO { "~" } else { "" }, self.cost_usd)
-    }
-}
-
 impl Totals {
-    pub fn add(&mut self, other: &Totals) {
-        self.add_times(other.figures(), 1);
-    }
-
     pub(super) fn of(rows: &[Row]) -> Totals {
         let mut sum = Totals::default();
         for row in rows {
@@ -47,37 +19,6 @@ impl Totals {
             let [input, read, write, output] = [usage.input, usage.cache_read, usage.cache_write(), usage.output];
             sum.add_times([1, input.0, read.0, write.0, output.0, cost, cost * i64::from(row.is_estimated())], 1);
         }
-        sum
-    }
-
-    /// Their order is part of the store's format.
-    fn figures(&self) -> [i64; 7] {
-        self.clone().fields().map(|field| *field)
-    }
-
-    fn fields(&mut self) -> [&mut i64; 7] {
-        [
-            &mut self.requests,
-            &mut self.input_tokens.0,
-            &mut self.cache_read_tokens.0,
-            &mut self.cache_write_tokens.0,
-            &mut self.output_tokens.0,
-            &mut self.cost_usd.0,
-            &mut self.estimated_cost_usd.0,
-        ]
-    }
-
-    fn add_times(&mut self, figures: [i64; 7], factor: i64) {
-        for (field, figure) in self.fields().into_iter().zip(figures) {
-            *field = field.saturating_add(figure * factor);
-        }
-    }
-}
-
-impl<'a> std::iter::Sum<&'a Totals> for Totals {
-    fn sum<I: Iterator<Item = &'a Totals>>(parts: I) -> Totals {
-        let mut sum = Totals::default();
-        parts.for_each(|part| sum.add(part));
         sum
     }
 }

@@ -98,3 +98,25 @@ fn the_family_is_the_argument_then_the_variable_and_others_go_on() {
     assert_eq!(severity(&site.look(json!({"agentFamily": "linter"})), "breaker"), "P1");
     assert_eq!(site.look(json!({})).decision, Decision::Allow);
 }
+
+#[test]
+fn a_hooked_session_clears_the_count_only_by_ending() {
+    let site = Site::new();
+    site.session("s1", "failure");
+    site.hook("s2", HookEvent::Opened);
+    assert_eq!(failures(site.finish("s2", json!({"outcome": "success"}))), 1);
+    site.hook("s2", HookEvent::Ended);
+    assert_eq!(failures(site.session("s3", "failure")), 1);
+}
+
+#[test]
+fn a_session_without_hooks_is_a_new_one_after_a_long_silence() {
+    let site = Site::new();
+    site.open("silent");
+    site.open("slow");
+    site.session("s1", "failure");
+    site.pass(31);
+    assert_eq!(failures(site.finish("slow", json!({"outcome": "success"}))), 0);
+    site.trip();
+    assert_eq!(severity(&site.open("silent"), "breaker"), "P1");
+}

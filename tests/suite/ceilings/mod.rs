@@ -17,7 +17,7 @@ use std::process::Stdio;
 use serde_json::{Value, from_value, json, to_value};
 use usage_governor::governor::*;
 use usage_governor::model::{Span, Time, Vendor};
-use usage_governor::policy::Ruling;
+use usage_governor::policy::{Ruling, ToolKind};
 
 use crate::support::logs::*;
 use crate::support::{Machine, TestClock, now};

@@ -117,3 +117,36 @@ fn a_project_with_no_file_gets_no_mirrors() {
     site.trip();
     assert_eq!(std::fs::read_dir(site.machine.path("project")).unwrap().count(), 0);
 }
+
+#[test]
+fn renaming_the_story_helps_only_sessions_that_open_afterwards() {
+    let site = Site::new();
+    site.machine.write(PROJECT_FILE, r#"{"userStoryId": "OLD-1"}"#);
+    site.open("s1");
+    site.machine.write(PROJECT_FILE, r#"{"userStoryId": "NEW-1"}"#);
+    site.open("s1");
+    site.spend("s1", "main", 500);
+    assert_eq!(["s1", "s2"].map(|session| severity(&site.open(session), "story")), ["P1", "-"]);
+    let keys: Vec<_> = site.events("settings-loosened").iter().map(|event| event["keys"].clone()).collect();
+    assert_eq!(keys, [json!(["userStoryId"])]);
+}
+
+#[test]
+fn a_broken_file_keeps_its_ceilings_in_every_folder() {
+    let site = Site::new();
+    set_tokens(&site, json!(1000));
+    site.open("s1");
+    set_tokens(&site, json!("plenty"));
+    let below = Caller { folder: Some(site.machine.path("project/src")), ..caller("s2") };
+    assert_eq!(severity(&site.check_as(&below, json!({"contextTokens": 1000})), "tokens"), "P1");
+}
+
+#[test]
+fn its_pattern_finds_tickets_and_no_other_words() {
+    let site = Site::new();
+    site.machine.write(PROJECT_FILE, r#"{"storyPattern": "on (.+)"}"#);
+    for (found, kept) in [("AB-12", true), ("#7", true), ("hunter2 is it", false), ("sk-9f3a77c1", false)] {
+        site.hook(found, HookEvent::Prompt(format!("work on {found}")));
+        assert_eq!(site.governor.status(&caller(found), None).unwrap().ceilings.stories.len(), usize::from(kept));
+    }
+}

@@ -68,3 +68,11 @@ fn an_agent_can_lower_its_priority_and_cannot_raise_it() {
     assert_eq!(with_reading(96.0).check("s1", json!({"priority": "high"})).decision, Decision::Block);
     assert_eq!(with_reading(80.0).check("s1", json!({"priority": "low"})).decision, Decision::Block);
 }
+
+#[test]
+fn naming_an_attended_session_does_not_bring_its_priority() {
+    let site = with_reading(96.0);
+    site.governor.hook(&Caller { priority: Some(Priority::High), ..caller("attended") }, &HookEvent::Opened).unwrap();
+    assert_eq!(site.open("attended").decision, Decision::Warn);
+    assert_eq!(site.check("s1", json!({"sessionId": "attended"})).decision, Decision::Block);
+}

@@ -86,3 +86,18 @@ fn the_resource_shows_cost_holds_and_grants() {
         json!({"id": "PROJ-1", "costUsd": 1.5, "heldUsd": 2.0, "grantedUsd": 3.0, "ceilingUsd": 8.0, "grants": grants})
     );
 }
+
+#[test]
+fn a_reported_cost_that_no_task_could_have_is_refused() {
+    let site = Site::new();
+    let request = from_value(json!({"outcome": "success", "costUsd": 52_000})).unwrap();
+    assert!(site.governor.finish_work(&caller("s1"), &request).unwrap_err().to_string().contains("costUsd"));
+    assert_eq!(site.machine.json(&["report"])["total"]["costUsd"], 0.0);
+}
+
+#[test]
+fn a_standards_name_in_a_branch_is_no_story() {
+    let site = Site::new();
+    site.spend("s1", "fix/UTF-8-in-PROJ-3", 100);
+    assert_eq!([site.story("UTF-8"), site.story("PROJ-3")].map(|story| story["costUsd"].clone()), [0.0, 1.0]);
+}

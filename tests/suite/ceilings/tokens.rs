@@ -49,3 +49,32 @@ fn null_turns_each_ceiling_off() {
     let huge = json!({"contextTokens": 1e9, "userStoryId": "PROJ-1", "accumulatedCost": 1e6, "estimatedCostUsd": 1e6});
     assert_eq!(site.check("last", huge).findings, []);
 }
+
+#[test]
+fn a_hooked_session_cannot_pass_for_another() {
+    let site = Site::new();
+    site.hook("full", HookEvent::Opened);
+    site.hook("empty", HookEvent::Opened);
+    site.fill_context("full", 100_000);
+    assert_eq!(severity(&site.check("full", json!({"sessionId": "empty"})), "tokens"), "P1");
+}
+
+#[test]
+fn a_reply_dated_in_the_future_does_not_freeze_the_context() {
+    let site = Site::new();
+    site.log("s1", claude_reply("early", site.in_minutes(600), 1));
+    site.pass(1);
+    site.fill_context("s1", 100_000);
+    assert_eq!(severity(&site.open("s1"), "tokens"), "P1");
+}
+
+#[test]
+fn compaction_brings_no_new_allowance_under_another_block() {
+    let site = Site::new();
+    let tool = || site.hook("s1", HookEvent::BeforeTool { tool: ToolKind::Other, can_tell: true });
+    site.check("s1", json!({"userStoryId": "AB-1"}));
+    site.spend("s1", "main", 500);
+    (0..4).for_each(|_| drop(tool()));
+    site.hook("s1", HookEvent::Compacted { opens: false });
+    assert!(matches!(tool(), Ruling::Stop(_)));
+}

@@ -117,5 +117,5 @@ fn a_better_record_that_costs_less_damages_nothing() {
         machine.append(CLAUDE_LOG, lines([&reply]));
         machine.run(&["scan"]);
     }
-    assert!(machine.run(&["doctor"]).contains("1 found"));
+    assert!(said(&machine.command(&["doctor", "--repair"]).output().unwrap()).contains("the store is sound"));
 }

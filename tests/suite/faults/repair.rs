@@ -49,7 +49,7 @@ fn each_kind_of_damage_is_named_and_the_cut_and_the_breaker_come_back() {
         let damaged = fs::read(machine.path(STORE)).unwrap_or_default();
         assert!(machine.refusal(&["check"]).contains("is damaged; run `usage-governor doctor --repair`"), "{kind}");
         assert!(
-            said(&with_input(machine.command(&["hook", "claude"]), tool_call(&machine))).contains("doctor --repair")
+            said(&with_input(machine.command(&["hook", "codex"]), tool_call(&machine))).contains("doctor --repair")
         );
 
         let told = repair(&machine);

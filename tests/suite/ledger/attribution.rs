@@ -39,13 +39,14 @@ fn a_story_comes_from_the_settings_then_the_branch_then_the_prompt() {
         (&none, &named("FILE-1"), "feature/PROJ-142-login", "FILE-1"),
         (&pattern, &none, "feature/PROJ-142-login", "PROJ-142"),
         (&pattern, &none, "main", "checkout"),
-        (&none, &pattern, "main", "checkout"),
+        (&none, &pattern, "main", "(none)"),
+        (&none, &json!({"storyPattern": "task (\\d+)"}), "main", "17"),
         (&none, &none, "release-2", "(none)"),
     ] {
         let machine = machine_with("project/.guardrails-agent.json", project.to_string());
         machine.configure(user.clone());
         let cwd = machine.path("project/src");
-        machine.write(CLAUDE_LOG, prompt("Work on story checkout", &cwd));
+        machine.write(CLAUDE_LOG, prompt("Work on story checkout, task 17", &cwd));
         machine.append(CLAUDE_LOG, reply_with("a", 100, json!({"cwd": cwd, "gitBranch": branch})));
         assert_eq!(costs_by(&machine, "story"), json!({story: 1.0}), "{user} {project} {branch}");
     }

@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
 use usage_governor::governor::{Governor, ReportRequest};
-use usage_governor::store::GroupBy;
+use usage_governor::model::GroupBy;
 
 use super::*;
 use crate::support::TestClock;

@@ -24,7 +24,8 @@ fn with_news() -> User {
 fn interrupted() -> User {
     let user = with_news();
     fs::create_dir_all(user.machine.path(RESET_FEED)).unwrap();
-    assert!(user.machine.refusal(&["scan"]).contains("reset-feed.jsonl"));
+    let scan = user.machine.command(&["scan"]).output().unwrap();
+    assert!(scan.status.success() && String::from_utf8_lossy(&scan.stderr).contains("reset-feed.jsonl"), "{scan:?}");
     assert!(user.audit(BURN_HISTORY).iter().any(|entry| entry["event"] == "limit-hit"));
     fs::remove_dir(user.machine.path(RESET_FEED)).unwrap();
     user

@@ -1,20 +1,33 @@
-//! The quota rules alone: no files, no store and no clock.
+//! The rules alone: no files, no store and no clock.
 
+mod advisory;
+mod cadence;
 mod capacity;
+mod ceilings;
 mod cuts;
 mod detector;
+mod enforcement;
+mod gauge;
 mod grades;
+mod holds;
 mod intake;
+mod recall;
+mod replay;
 mod reported;
 mod restore;
 mod scene;
 mod trial;
 mod undo;
+mod verdict;
 
 use scene::{START, Scene};
-use usage_governor::model::Span;
+use usage_governor::model::{Span, Time};
 
 const TICK: Span = Span(1);
+
+fn at(minutes: i64) -> Time {
+    START + Span::minutes(minutes)
+}
 
 /// A tick short of `span`, `span` itself, and a tick over.
 fn around(span: Span) -> [Span; 3] {

@@ -27,6 +27,8 @@ pub struct Scene {
     pub now: Time,
     pub quota: Quota,
     pub events: RefCell<Vec<Event>>,
+    /// The same events with their times.
+    pub journal: Vec<Entry>,
     /// What readings look like from here on. Questions are about its window too.
     next: Observation,
     settings: Value,
@@ -39,8 +41,8 @@ impl Scene {
         let reading =
             Reading { used_pct: Percent::ZERO, resets_at: None, at: START, source, account: Some("a".into()) };
         let next = Observation { vendor, limit: None, window: Window::FIVE_HOURS, plan: None, reading };
-        let (quota, events, ledger) = Default::default();
-        Scene { now: START, quota, events, next, settings: json!({}), ledger }.five_hours()
+        let (quota, events, journal, ledger) = Default::default();
+        Scene { now: START, quota, events, journal, next, settings: json!({}), ledger }.five_hours()
     }
 
     pub fn claude() -> Scene {
@@ -154,7 +156,10 @@ impl Scene {
         let config = &serde_json::from_value(self.settings.clone()).unwrap();
         let world = World { vendor: self.next.vendor, now: self.now, config, burn: &self.ledger, events: &self.events };
         self.quota.advance(world);
-        rule(&mut self.quota, world)
+        let answer = rule(&mut self.quota, world);
+        let new = self.events.borrow().iter().skip(self.journal.len()).cloned().collect::<Vec<_>>();
+        self.journal.extend(new.into_iter().map(|event| Entry { seq: 0, at: self.now, event }));
+        answer
     }
 
     pub fn restore(&mut self, id: &CandidateId) -> Result<Restore, Reason> {
@@ -186,9 +191,13 @@ impl Scene {
     }
 
     pub fn status_for(&self, demand: &Demand) -> WindowStatus {
+        self.gauge(demand).expect("a gauge")
+    }
+
+    pub fn gauge(&self, demand: &Demand) -> Option<WindowStatus> {
         let verdict = self.clone().apply(|quota, world| quota.verdict(demand, world));
         let models = self.next.limit.as_ref().map(|limit| limit.models.clone());
-        verdict.windows.into_iter().find(|one| one.window == self.next.window && one.models == models).expect("a gauge")
+        verdict.windows.into_iter().find(|one| one.window == self.next.window && one.models == models)
     }
 
     pub fn used(&self) -> f64 {

@@ -21,7 +21,9 @@ fn each_client_gets_the_server_and_its_hooks() {
         assert_eq!(hooks["SessionStart"][0]["hooks"][0]["timeout"], timeout);
         for event in client.events {
             let command = hooks[event][0]["hooks"][0]["command"].as_str().unwrap();
-            assert!(command.ends_with(&format!(" hook {}", client.vendor.client())), "{command}");
+            let never_fails = if cfg!(windows) { " ; exit 0" } else { " || true" };
+            let call = if file == GEMINI { command.strip_suffix(never_fails).unwrap() } else { command };
+            assert!(call.ends_with(&format!(" hook {}", client.vendor.client())), "{command}");
         }
     }
     let codex: toml_edit::DocumentMut = text(&machine, CODEX).parse().unwrap();

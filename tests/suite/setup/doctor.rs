@@ -24,6 +24,9 @@ fn setup_mends_what_doctor_finds() {
     assert_diagnosis(&machine, "codex hooks", "fault", "hooks.PreToolUse");
     machine.run(SETUP);
     assert!(machine.run(&["doctor"]).contains("ok       gemini server and hooks"));
+    machine.write(GEMINI, r#"{"tools": {"sandbox": "docker"}}"#);
+    machine.run(SETUP);
+    assert_diagnosis(&machine, "gemini sandbox", "warning", "tools.sandbox");
 }
 
 #[test]
@@ -38,6 +41,14 @@ fn each_fault_and_warning_has_a_fix() {
         (project, r#"{"budgets": {"maxCostPerStoryUSD": 9}}"#, "project settings", "warning", "cannot loosen"),
         (CLAUDE, r#"{"disableAllHooks": true}"#, "claude settings", "fault", "disableAllHooks"),
         (GEMINI, r#"{"hooksConfig": {"enabled": false}}"#, "gemini settings", "fault", "hooksConfig"),
+        (
+            GEMINI,
+            r#"{"hooksConfig": {"disabled": ["/bin/usage-governor hook"]}}"#,
+            "gemini settings",
+            "fault",
+            "disabled",
+        ),
+        (GEMINI, r#"{"mcp": {"allowed": ["other"]}}"#, "gemini settings", "fault", "mcp.allowed"),
         (CODEX, "[", "codex server", "fault", "not valid TOML"),
         (CLAUDE_LOG, &log, "prices", "warning", "claude-unheard-of"),
         (CLAUDE_LOG, &log, "anthropic quota", "warning", "nothing measures"),

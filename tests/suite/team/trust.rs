@@ -49,7 +49,10 @@ fn another_server_or_a_revocation_ends_the_trust() {
     name_database(&site, &team, team.server.port);
     assert!(is_used(&site));
     std::fs::remove_file(site.machine.path(PROJECT_FILE)).unwrap();
-    site.machine.run(&["trust", "--revoke"]);
+    assert!(site.open("s1").findings[0].message.contains("no longer names"));
+    assert!(site.machine.refusal(&["trust", "--revoke"]).contains("no terminal"));
+    assert!(site.machine.on_terminal(&["trust", "--revoke"], "").0);
+    assert_eq!(site.open("s1").findings, []);
     name_database(&site, &team, team.server.port);
     assert!(!is_used(&site));
 }

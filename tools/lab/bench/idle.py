@@ -71,8 +71,6 @@ def calls_during_import(site: Site, targets: Targets) -> None:
         statistics.quantiles([seconds for at, seconds in calls if start <= at < end], n=100, method="inclusive")[98]
         for start, end in ((calm, began), (began, ended))
     )
-    print(
-        f"{AGENTS} agents: p99 {without * 1000:.1f} ms, and {during * 1000:.1f} ms in a {ended - began:.2f} s import"
-    )
+    print(f"{AGENTS} agents: p99 {without * 1000:.1f} ms, and {during * 1000:.1f} ms in a {ended - began:.2f} s import")
     targets.most(f"{AGENTS} agents during an import, errors", sum(each.exitcode != 0 for each in agents), 0)
     targets.most(f"{AGENTS} agents during an import, p99, times that without", during / without, 10)
