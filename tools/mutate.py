@@ -65,7 +65,7 @@ def list_mutants(program: Path) -> list[Mutant]:
         require(each["function"], f"{each['name']} is outside any function")
         text = (ROOT / each["file"]).read_text()
         (begins, ends), (start, end) = offsets(text, each["function"]["span"]), offsets(text, each["span"])
-        opens = text.index("{", text.index("fn ", begins))
+        opens = text.index("{\n", text.index("fn ", begins))
         changed = text[opens:start] + each["replacement"] + text[end:ends]
         line_start = text.rindex("\n", 0, start) + 1
         before, after = text[line_start:start].lstrip(), text[end:].partition("\n")[0]

@@ -82,6 +82,7 @@ fn time(row: &Row, column: usize) -> Result<Option<Time>> {
 fn plain(error: Error) -> anyhow::Error {
     match error {
         Error::Server(error) => anyhow!("{}", error.message()),
+        Error::Tls(cause) => anyhow!("{cause}; check Encrypt, HostNameInCertificate and TrustServerCertificate"),
         other => other.into(),
     }
 }

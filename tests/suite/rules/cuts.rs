@@ -131,3 +131,21 @@ fn retries_do_not_prolong_a_hit_with_no_reset_time() {
     let is_red = |span| scene.clone().after(span).apply(|quota, world| quota.is_constrained(world));
     assert_eq!(around(Span::minutes(100)).map(is_red), [true, false, false]);
 }
+
+#[test]
+fn undated_hits_of_one_past_window_are_told_once() {
+    let scene = Scene::claude().until(None).hit_ago(Span::minutes(400)).hit_ago(Span::minutes(399));
+    assert_eq!(scene.told(), ["no cut: window-ended"]);
+}
+
+#[test]
+fn a_cut_just_after_the_weekly_boundary_lasts() {
+    let scene = Scene::claude().weekly().until(at(10)).reads(50.0).five_hours();
+    assert_eq!(scene.blocked().dollars(), Some(8.0));
+}
+
+#[test]
+fn a_late_reading_of_the_old_plan_ends_no_cut() {
+    let scene = Scene::claude().plan("max").reads(10.0).blocked().plan("plus");
+    assert_eq!(scene.read_ago(50.0, Span::minutes(45)).dollars(), Some(8.0));
+}

@@ -181,3 +181,29 @@ fn a_reset_time_that_moved_before_the_fall_verifies_nothing() {
     let stuck = |scene: Scene| scene.wait(1).reads(0.0).wait(10).reads(0.0).state();
     assert_eq!([stuck(moved.clone().reads(75.0)), stuck(moved)], [Some(Confirmed), Some(CandidateState::Verified)]);
 }
+
+#[test]
+fn a_reset_time_that_is_a_whole_window_away_has_not_stayed_put() {
+    let state = |end| Scene::claude().reads(90.0).wait(1).until(at(end)).falls().state();
+    assert_eq!([301, 311].map(state), [Some(CandidateState::Verified), Some(CandidateState::Confirmed)]);
+}
+
+#[test]
+fn a_steady_reading_keeps_a_followed_candidate_fresh() {
+    let scene = Scene::codex().weekly().blocked().resets().wait(300).reads(1.0).wait(300);
+    assert!(scene.candidate().unwrap().confirmable);
+}
+
+#[test]
+fn a_stale_fall_is_told_once() {
+    let scene = Scene::claude().weekly().reads(90.0).wait(600).read_ago(0.0, Span::hours(9));
+    assert_eq!(scene.told(), ["skipped: stale-reading"]);
+    assert_eq!(scene.clone().read_ago(0.0, Span::hours(8)).told(), scene.told());
+}
+
+#[test]
+fn the_evidence_gives_each_reading_and_says_whether_the_reset_time_moved() {
+    let high = || Scene::claude().reads(90.0).wait(1);
+    let scenes = [high().reads(0.0), high().restarted().resets(), high().until(None).falls()];
+    insta::assert_snapshot!(scenes.map(|scene| scene.candidate().unwrap().evidence).join("\n"));
+}

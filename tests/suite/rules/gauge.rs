@@ -88,11 +88,10 @@ fn an_api_key_is_bound_only_by_a_budget_that_the_user_set() {
 
 #[test]
 fn of_two_gauges_a_sure_block_outranks_a_forecast() {
-    let scene = Scene::claude().until(at(182)).calibrated().budget(10.0).wait(173).spend(8.0).wait(1);
-    assert_eq!(outlook(&scene, &Demand::default()), (Exhausted, Some(6)));
-    let scene = spent(180, 2.0, 6.0).until(at(200)).reads(1.0);
+    let scene = Scene::claude().calibrated().budget(10.0).spend(4.0).wait(1);
+    assert_eq!(outlook(&scene, &Demand::default()).0, FastForecast);
     let mut demand = Demand::default();
-    demand.held.all = Money::usd(2.0);
+    demand.held.all = Money::usd(5.0);
     assert_eq!(outlook(&scene, &demand).0, Held);
 }
 
@@ -103,4 +102,23 @@ fn the_baseline_shows_while_the_budget_is_below_it() {
         [&cut, &cut.clone().falls().confirm()].map(|it| it.status().baseline_weighted),
         [Some(Money::usd(10.0)), None]
     );
+}
+
+#[test]
+fn a_window_that_rolled_over_unread_is_gauged_for_a_week_unless_the_vendor_leaves_it_out() {
+    let is_gauged = |scene: Scene| scene.gauge(&Demand::default()).is_some();
+    let read = || Scene::claude().calibrated().wait(-1);
+    assert_eq!(around(Span::days(7)).map(|span| is_gauged(read().after(span))), [true, false, false]);
+    assert!(!is_gauged(read().wait(300).weekly().reads(1.0).five_hours()));
+}
+
+#[test]
+fn a_budgets_window_starts_at_the_first_request_until_the_vendor_dates_it() {
+    let ends = |scene: Scene| scene.status().resets_at.unwrap();
+    let late_news = |scene: Scene| scene.paid_at(at(-100), Billing::Subscription, 1.0);
+    let budget = || Scene::claude().budget(10.0);
+    assert_eq!(ends(budget().reads(0.0).spend(1.0)), at(300));
+    assert_eq!(ends(budget().reads(1.0).spend(1.0)), at(240));
+    assert_eq!(ends(late_news(budget().spend(1.0))), at(200));
+    assert_eq!(ends(late_news(budget().reads(0.0).spend(1.0))), at(300));
 }

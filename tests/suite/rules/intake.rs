@@ -97,3 +97,21 @@ fn only_readings_that_tell_something_new_are_journalled() {
     };
     assert_eq!(scene.events.borrow().iter().filter_map(figure).collect::<Vec<_>>(), [80.0, 0.0, 0.0]);
 }
+
+#[test]
+fn a_reading_of_the_same_instant_can_raise_and_opens_nothing() {
+    assert_eq!(Scene::claude().until(at(360)).reads(10.0).reads(20.0).used(), 20.0);
+    assert_eq!(Scene::claude().reads(90.0).reads(0.0).state(), None);
+    assert_eq!(Scene::claude().reads(100.0).hit().last(), "no cut: no-baseline");
+}
+
+#[test]
+fn an_undated_meter_rises() {
+    assert_eq!(Scene::claude().until(None).reads(10.0).wait(1).reads(20.0).used(), 20.0);
+}
+
+#[test]
+fn a_flood_of_limits_does_not_push_out_the_main_one() {
+    let flood = |scene: Scene, number: u8| scene.wait(1).limit(Some(&format!("model-{number}"))).reads(1.0);
+    assert_eq!((0..70).fold(Scene::claude().reads(99.0), flood).limit(None).used(), 99.0);
+}

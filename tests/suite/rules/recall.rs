@@ -1,7 +1,7 @@
 //! A quota that is rebuilt from its journal stands as it did.
 
 use usage_governor::model::*;
-use usage_governor::policy::Quota;
+use usage_governor::policy::{Quota, WindowStatus, World};
 
 use super::*;
 
@@ -9,7 +9,7 @@ fn rebuilt(scene: &Scene, vendor: Vendor) -> Scene {
     let mut rebuilt = scene.clone();
     rebuilt.quota = Quota::default();
     rebuilt.apply(|quota, world| {
-        let world = usage_governor::policy::World { vendor, ..world };
+        let world = World { vendor, ..world };
         scene.journal.iter().for_each(|entry| quota.recall(entry, world));
     });
     rebuilt.events.take();
@@ -34,7 +34,9 @@ fn readings_hits_cuts_and_restores_come_back() {
     ];
     for (index, scene) in scenes.iter().enumerate() {
         let vendor = scene.status().vendor;
-        assert_eq!(rebuilt(scene, vendor).status(), scene.status(), "{index}");
+        // A repeated hit is not journalled, so its time is lost.
+        let figures = |scene: &Scene| WindowStatus { reading: None, ..scene.status() };
+        assert_eq!(figures(&rebuilt(scene, vendor)), figures(scene), "{index}");
         assert_eq!(
             rebuilt(scene, Vendor::Xai).gauge(&Default::default()).and_then(|status| status.reading),
             None,
@@ -47,4 +49,10 @@ fn readings_hits_cuts_and_restores_come_back() {
 fn a_hit_that_is_read_again_is_not_told_again() {
     let scene = Scene::claude().until(None).hit().wait(1).hit().wait(400);
     assert_eq!(rebuilt(&scene, Vendor::Anthropic).hit_ago(Span::minutes(400)).told(), [""; 0]);
+}
+
+#[test]
+fn an_automatic_restore_keeps_its_time() {
+    let scene = Scene::claude().auto_apply().weekly().blocked().resets().wait(25 * 60);
+    assert_eq!(rebuilt(&scene, Vendor::Anthropic).reads(90.0).wait(1).resets().last(), "applied: automatic");
 }

@@ -158,3 +158,9 @@ fn a_second_fall_does_not_become_the_evidence_of_a_reset_that_the_gauge_follows(
     let followed = Scene::codex().blocked().resets().wait(1).reads(9.0);
     assert_eq!(followed.wait(1).reads(0.0).confirm().status().burn_weighted, Some(Money::usd(0.9)));
 }
+
+#[test]
+fn a_restore_with_no_reset_time_carries_the_vendors_figure() {
+    let scene = Scene::claude().until(None).budget(10.0).reads(90.0).wait(1).reads(20.0).wait(10).reads(20.0);
+    assert_eq!(scene.confirm().status().burn_weighted, Some(Money::usd(2.0)));
+}

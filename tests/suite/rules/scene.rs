@@ -121,10 +121,15 @@ impl Scene {
         self.pay(Billing::Subscription, dollars)
     }
 
-    pub fn pay(mut self, billing: Billing, dollars: f64) -> Scene {
+    pub fn pay(self, billing: Billing, dollars: f64) -> Scene {
+        let now = self.now;
+        self.paid_at(now, billing, dollars)
+    }
+
+    pub fn paid_at(mut self, at: Time, billing: Billing, dollars: f64) -> Scene {
         let pool = Pool { account: self.next.reading.account.clone(), billing, model: "sonnet".into() };
-        self.ledger.0.push((self.now, pool.clone(), Money::usd(dollars)));
-        self.apply(|quota, world| quota.spent(&pool, world.now, world.now, world));
+        self.ledger.0.push((at, pool.clone(), Money::usd(dollars)));
+        self.apply(|quota, world| quota.spent(&pool, at, at, world));
         self.wait(0)
     }
 

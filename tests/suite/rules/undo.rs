@@ -94,3 +94,11 @@ fn a_clock_that_leaps_ahead_and_comes_back_loses_no_undo() {
     let spans = around(START + Span::hours(4 + 24) - Scene::claude().blocked().falls().now);
     assert_eq!(spans.map(|span| back_after(span).reads(99.0).told().contains(&"undone".into())), [true, false, false]);
 }
+
+#[test]
+fn a_meter_that_comes_back_after_its_own_end_lasts_until_the_later_date_that_it_heard() {
+    let restored =
+        Scene::claude().until(at(60)).reads(50.0).wait(1).until(at(200)).reads(90.0).wait(1).falls().confirm();
+    let ends = |minutes| restored.clone().wait(minutes).reads(90.0).status().resets_at;
+    assert_eq!([10, 60].map(ends), [Some(at(60)), Some(at(200))]);
+}
