@@ -1,8 +1,10 @@
 //! Finds the settings file that governs a folder.
 
+use std::cell::RefCell;
 use std::collections::HashMap;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::rc::Rc;
 
 use anyhow::Result;
 
@@ -60,15 +62,15 @@ fn repository(folder: &Path) -> Option<&Path> {
     folder.ancestors().find(|folder| folder.is_absolute() && folder.join(".git").exists())
 }
 
-/// The story settings of every project that one scan meets, each read once.
+/// The story settings of every project that one reader meets, each read once.
 pub struct ProjectFiles<'a> {
     user: &'a Config,
-    seen: Mutex<HashMap<PathBuf, Arc<ProjectConfig>>>,
+    seen: RefCell<HashMap<OsString, Rc<ProjectConfig>>>,
 }
 
 impl<'a> ProjectFiles<'a> {
     pub fn new(user: &'a Config) -> Self {
-        ProjectFiles { user, seen: Mutex::default() }
+        ProjectFiles { user, seen: RefCell::default() }
     }
 
     pub fn story(&self, project: Option<&Path>) -> Option<StoryId> {
@@ -79,10 +81,9 @@ impl<'a> ProjectFiles<'a> {
         self.user.story_pattern_in(project.map(|project| self.of(project)).as_deref())
     }
 
-    fn of(&self, project: &Path) -> Arc<ProjectConfig> {
-        let mut seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner);
+    fn of(&self, project: &Path) -> Rc<ProjectConfig> {
         // A broken file must not stop the counting. Admission in that project reports it.
         let read = || project_file(project).and_then(|path| file::load(&path).ok()).unwrap_or_default().settings;
-        seen.entry(project.to_owned()).or_insert_with(|| Arc::new(read())).clone()
+        self.seen.borrow_mut().entry(project.into()).or_insert_with(|| Rc::new(read())).clone()
     }
 }

@@ -38,6 +38,11 @@ impl Batch {
         Ok(Batch { found, files: vec![ReadFile { file, cursor, session }] })
     }
 
+    /// The work of storing it, in requests.
+    pub fn weight(&self) -> usize {
+        self.found.requests.len() + 4 * self.files.len()
+    }
+
     pub fn absorb(&mut self, other: Batch) {
         self.found.absorb(other.found);
         self.files.extend(other.files);

@@ -24,7 +24,8 @@ impl Tx<'_> {
     }
 
     pub fn save<T: Serialize>(self, name: &str, body: &T) -> Result<()> {
-        self.execute("REPLACE INTO documents VALUES (?, ?)", (name, Json(body))).map(drop)
+        let sql = "INSERT INTO documents VALUES (?1, ?2) ON CONFLICT DO UPDATE SET body = ?2";
+        self.execute(sql, (name, Json(body))).map(drop)
     }
 
     /// Changes a document, and writes it only if it changed.

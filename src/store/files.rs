@@ -59,7 +59,9 @@ impl Tx<'_> {
             problem,
             parser,
         );
-        self.execute("REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row).map(drop)
+        let sql = "INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
+                   SET (size, modified, offset, seal, skipped, problem, parser) = (?2, ?3, ?4, ?5, ?6, ?7, ?8)";
+        self.execute(sql, row).map(drop)
     }
 
     pub fn forget_file(self, key: i64) -> Result<()> {

@@ -98,6 +98,11 @@ impl Store {
         Ok(is_wanted.then(begin).transpose()?.map(|()| Bulk(self)))
     }
 
+    /// A number that changes whenever another connection has written.
+    pub fn others_writes(&self) -> Result<i64> {
+        self.read(|tx| Ok(tx.row("PRAGMA data_version", [], |row| row.get(0))?.unwrap_or_default()))
+    }
+
     /// Runs `work` on one consistent view. It never waits for a writer.
     pub fn read<T>(&self, work: impl FnOnce(Tx) -> Result<T>) -> Result<T> {
         self.transaction("BEGIN", work)

@@ -1,12 +1,13 @@
 -- Times are Unix milliseconds and money is micro-dollars. Hashed ids are XXH3.
+-- Long rows stay out of the trees that are searched: a key is in an index, and its row is appended.
 
 -- Small states, as JSON by name.
-CREATE TABLE documents (name TEXT PRIMARY KEY, body TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE documents (name TEXT PRIMARY KEY, body TEXT NOT NULL);
 
 CREATE TABLE journal (id INTEGER PRIMARY KEY, at INTEGER NOT NULL, body TEXT NOT NULL);
 
 -- How far each log has been read, by the hash of its path.
-CREATE TABLE files (id INTEGER PRIMARY KEY, size INTEGER, modified INTEGER, offset INTEGER, seal INTEGER,
+CREATE TABLE files (id INTEGER UNIQUE, size INTEGER, modified INTEGER, offset INTEGER, seal INTEGER,
   skipped INTEGER, problem TEXT, parser TEXT);
 
 -- The ledger: packed requests of one vendor and one quarter of an hour.
@@ -24,14 +25,13 @@ CREATE TABLE pools (id INTEGER PRIMARY KEY, vendor TEXT, account TEXT, api_key I
 CREATE TABLE origins (id INTEGER PRIMARY KEY, session TEXT, pool INTEGER, project TEXT, story TEXT, cost INTEGER,
   totals BLOB);
 CREATE INDEX origins_by_session ON origins (session);
+CREATE INDEX origins_by_story ON origins (story) WHERE story IS NOT NULL;
 
 -- Sums of the ledger for gauges, for each vendor and UTC day.
 CREATE TABLE days (id INTEGER PRIMARY KEY, burn BLOB NOT NULL);
 
 -- The newest request of each session's own thread.
-CREATE TABLE activity (session TEXT PRIMARY KEY, at INTEGER, context INTEGER, origin INTEGER, log TEXT) WITHOUT ROWID;
-
-CREATE INDEX origins_by_story ON origins (story) WHERE story IS NOT NULL;
+CREATE TABLE activity (session TEXT PRIMARY KEY, at INTEGER, context INTEGER, origin INTEGER, log TEXT);
 
 -- A story that a session declared comes before the one in its origins.
 CREATE TABLE declared (session TEXT PRIMARY KEY, story TEXT NOT NULL) WITHOUT ROWID;
