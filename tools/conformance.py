@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs the official MCP conformance suite against `serve --http`, on the two newest revisions. Needs Node 22."""
+"""Runs the official MCP conformance suite against `serve --http`, on the two newest revisions."""
 
 import asyncio
 import json

@@ -10,10 +10,12 @@ use super::import::BULK;
 use super::{Governor, Setting, Timing};
 use crate::config::LogRoot;
 use crate::logs::Watch;
-use crate::model::Span;
+use crate::model::{Span, Time};
 use crate::store::Lock;
 
 const LEADER_LOCK: &str = "leader.lock";
+/// When the background work was last seen to run.
+const LED_AT: &str = "led-at";
 const FULL_SCAN_EVERY: Duration = Duration::from_secs(300);
 /// Where the system will not report changes, they are looked for this often.
 const BLIND_SCAN_EVERY: Duration = Duration::from_secs(10);
@@ -102,6 +104,7 @@ fn lead(setting: &Setting, catching_up: &mut Option<mpsc::Sender<()>>) -> Result
             governor.scan(&|_, _| {})?;
             *catching_up = None;
         }
+        governor.note_leading()?;
         let watch = Watch::start(&roots);
         governor.scan(&|_, _| {})?;
         if jobs.is_empty() {
@@ -128,13 +131,19 @@ impl Governor {
     /// Suspending a client stops its server too, with the leader's lock in hand.
     fn cover_for_leader(&self) -> Result<()> {
         let overdue = FULL_SCAN_EVERY + LOOK_AT_LEADER_EVERY;
-        if self.read(|step| Ok(step.scan_state()?.finished_at.is_some_and(|at| (step.now - at).std() > overdue)))? {
+        let Some(led_at) = self.read(|step| step.tx.load::<Time>(LED_AT))? else { return self.note_leading() };
+        if (self.setting.now() - led_at).std() > overdue {
+            self.note_leading()?;
             tracing::warn!("the server that holds {LEADER_LOCK} has stopped working, so this one covers for it");
             self.scan(&|_, _| {})?;
             self.probe(Timing::Scheduled)?;
             self.tell_others()?;
         }
         Ok(())
+    }
+
+    fn note_leading(&self) -> Result<()> {
+        self.write(|step| step.tx.save(LED_AT, &step.now))
     }
 
     fn tell_others(&self) -> Result<()> {

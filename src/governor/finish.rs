@@ -63,8 +63,9 @@ impl Governor {
             Ok((family, work.ceilings.cooldown.unwrap_or_default(), freed_usd, stories))
         })?;
         self.share(caller, Some(&family), &stories)?;
-        let (breaker, fault) = self
-            .read(|step| Ok((step.breaker(&family)?.at(step.now, cooldown), step.team_fault(&step.work(caller)?)?)))?;
+        let (breaker, fault) = self.write_if_needed(|step| {
+            Ok((step.breaker(&family)?.at(step.now, cooldown), step.team_fault(&step.work(caller)?)?))
+        })?;
         let warning = fault.map(|fault| fault.message);
         let (consecutive_failures, breaker_tripped) = (breaker.failures, breaker.tripped_at.is_some());
         Ok(Finished { freed_usd, agent_family: family, consecutive_failures, breaker_tripped, warning })

@@ -9,7 +9,7 @@ use super::team::Team;
 use super::{Governor, Step};
 use crate::config::{Budgets, Ceilings, Project};
 use crate::model::*;
-use crate::policy::{Demand, Session};
+use crate::policy::{Demand, HOLD_LASTS, Session};
 use crate::store::Activity;
 
 /// Set by `run` for its command, so that the sessions it starts are known as its own.
@@ -21,6 +21,8 @@ const CALLS_REMEMBERED: usize = 64;
 #[derive(Clone, Debug, Default)]
 pub struct Caller {
     pub session: Option<SessionId>,
+    /// Nothing but a tool argument says that it is that session.
+    pub by_its_word: bool,
     /// Names this tool call. A hook that saw the same name knows the true session, which a server may not.
     pub call: Option<String>,
     pub vendor: Option<Vendor>,
@@ -47,6 +49,7 @@ pub(super) struct Work {
     pub session: Session,
     /// It has yet to pass the rate limit and the breaker.
     pub is_new: bool,
+    highest_priority: Priority,
     stored: Option<Session>,
     pub activity: Option<Activity>,
     pub project: Project,
@@ -57,25 +60,21 @@ pub(super) struct Work {
 impl Governor {
     /// Settles which session is calling, and counts the newest lines of its logs, which no scan may have reached.
     pub(super) fn meet(&self, caller: &Caller, named: Option<&SessionId>) -> Result<Caller> {
-        let (session, priority, activity) = self.store.read(|tx| {
+        let (session, by_its_word, activity) = self.store.read(|tx| {
             let calls: Vec<(String, SessionId)> = match caller.call {
                 Some(_) => tx.load_or_default(CALLS)?,
                 None => Vec::new(),
             };
             let joined = calls.into_iter().find(|(call, _)| Some(call) == caller.call.as_ref());
             let derived = joined.map(|(_, session)| session).or(caller.session.clone());
-            let is = |id, test: fn(Session) -> bool| anyhow::Ok(tx.session(id)?.is_some_and(test));
-            let (session, priority) = match (named, &derived) {
-                // Where the client itself names the session, the agent cannot pass for another.
-                (Some(_), Some(derived)) if is(derived, |own| own.hooked)? => (Some(derived.clone()), caller.priority),
-                // Nor does a name bring the priority that a person gave its owner.
-                (Some(named), _) if is(named, |owner| owner.priority == Priority::High)? => {
-                    (Some(named.clone()), caller.priority.or(Some(Priority::Normal)))
-                }
-                _ => (named.cloned().or(derived.clone()), caller.priority),
+            let is_hooked = |id: &SessionId| anyhow::Ok(tx.session(id)?.is_some_and(|session| session.hooked));
+            // Where the client itself names the session, the agent cannot pass for another.
+            let (session, by_its_word) = match (named, derived) {
+                (Some(named), Some(derived)) if *named == derived || is_hooked(&derived)? => (Some(derived), false),
+                (named, derived) => (named.cloned().or(derived), named.is_some()),
             };
             let activity = session.as_ref().filter(|_| caller.logs.is_empty()).map(|id| tx.activity(id));
-            Ok((session.clone(), priority, activity.transpose()?.flatten()))
+            Ok((session.clone(), by_its_word, activity.transpose()?.flatten()))
         })?;
         let known = activity.and_then(|activity| Some((activity.origin.vendor, activity.log?)));
         let given = caller.logs.iter().filter_map(|log| Some((caller.vendor?, log.clone())));
@@ -84,7 +83,7 @@ impl Governor {
                 self.write(|step| step.ingest(tail))?;
             }
         }
-        Ok(Caller { session, priority, ..caller.clone() })
+        Ok(Caller { session, by_its_word, ..caller.clone() })
     }
 }
 
@@ -122,18 +121,23 @@ impl Step<'_> {
             folder,
             ..Session::default()
         });
-        let is_new = !session.open || self.has_lapsed(id.as_ref(), &session)?;
+        let activity = id.as_ref().map(|id| self.tx.activity(id)).transpose()?.flatten();
+        let is_new = !session.open || self.has_lapsed(id.as_ref(), &session, activity.as_ref())?;
         if is_new {
             (session.pinned, session.pinned_story) = (budgets, self.config.story_in(project.settings.as_ref().ok()));
         }
-        let activity = id.as_ref().map(|id| self.tx.activity(id)).transpose()?.flatten();
         session.vendor = caller.vendor.or(session.vendor).or(activity.as_ref().map(|activity| activity.origin.vendor));
         session.priority = caller.priority.unwrap_or(session.priority);
+        let is_own_run =
+            session.launcher.is_some() && session.launcher.as_deref() == self.environment.var(LAUNCHER_VARIABLE);
+        // A name does not bring the priority that a person gave its owner.
+        let is_borrowed = caller.by_its_word && caller.priority.is_none() && !is_own_run;
         let [pinned, current] = [session.pinned, budgets].map(|project| Ceilings::of(self.config.budgets, project));
         Ok(Work {
             id,
             session,
             is_new,
+            highest_priority: if is_borrowed { Priority::Normal } else { Priority::High },
             stored,
             activity,
             team: self.team_of(&project)?,
@@ -142,17 +146,27 @@ impl Step<'_> {
         })
     }
 
-    /// No hook says when such a session ends, so it has ended when its hold has.
-    fn has_lapsed(self, id: Option<&SessionId>, session: &Session) -> Result<bool> {
-        Ok(!session.hooked && session.heir.is_none() && self.holds()?.iter().all(|hold| Some(&hold.session) != id))
+    /// No hook says when such a session ends, so it has ended when it has been silent for as long as a hold lasts.
+    fn has_lapsed(self, id: Option<&SessionId>, session: &Session, activity: Option<&Activity>) -> Result<bool> {
+        let is_working = activity.is_some_and(|activity| self.now - activity.at < HOLD_LASTS);
+        let is_watched = session.hooked || session.heir.is_some() || !session.blocked_by.is_empty();
+        Ok(!is_working && !is_watched && self.holds()?.iter().all(|hold| Some(&hold.session) != id))
     }
 
-    /// Renaming the story in the project's file would start its cost afresh, so an open session keeps the old one.
+    /// Naming another story in the project's file would start the cost afresh, so an open session keeps the old one.
     pub(super) fn keep_story(self, work: &mut Work) -> Result<()> {
-        let configured = self.config.story_in(work.project.settings.as_ref().ok());
-        let renamed = work.session.pinned_story.clone().filter(|pinned| Some(pinned) != configured.as_ref());
-        if renamed.is_some() && work.session.declared_story.is_none() && self.config.user_story_id.is_none() {
-            work.session.declared_story = renamed;
+        let (session, Ok(settings)) = (&mut work.session, &work.project.settings) else {
+            // The ledger can read no story from a broken file.
+            work.session.declared_story = work.session.declared_story.take().or(work.session.pinned_story.clone());
+            return Ok(());
+        };
+        let pinned = std::mem::replace(&mut session.pinned_story, self.config.story_in(Some(settings)));
+        if pinned != session.pinned_story
+            && self.config.user_story_id.is_none()
+            && let Some(former) = pinned.or(session.expected_story.clone())
+        {
+            session.declared_story.get_or_insert(former.clone());
+            session.former_stories.insert(former);
             self.note_loosening(&work.project, vec!["userStoryId".into()])?;
         }
         Ok(())
@@ -197,8 +211,8 @@ impl Step<'_> {
         let logged = work.activity.as_ref().and_then(|activity| activity.origin.story.clone());
         let derived = self.config.story_in(work.project.settings.as_ref().ok()).or(work.session.expected_story.clone());
         let mut seen = BTreeSet::new();
-        let stories = [work.session.declared_story.clone(), derived, logged, named.cloned()];
-        stories.into_iter().flatten().filter(|story| seen.insert(story.clone())).collect()
+        let stories = [work.session.declared_story.clone(), derived, logged, named.cloned()].into_iter().flatten();
+        stories.chain(work.session.former_stories.iter().cloned()).filter(|story| seen.insert(story.clone())).collect()
     }
 }
 
@@ -224,7 +238,7 @@ impl Work {
     pub fn demand(&self, vendor: Vendor) -> Demand {
         let own = self.activity.as_ref().filter(|activity| activity.origin.vendor == vendor);
         let logged = own.map(|activity| Demand::from(activity.origin.pool.clone())).unwrap_or_default();
-        Demand { session: self.id.clone(), priority: self.session.priority, ..logged }
+        Demand { session: self.id.clone(), priority: self.session.priority.min(self.highest_priority), ..logged }
     }
 
     /// Where the mirrors go, if the project has asked for them by having a settings file.

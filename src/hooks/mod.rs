@@ -65,7 +65,7 @@ impl Payload {
             model: self.model.as_ref().and_then(|model| serde_json::from_str(model.get()).ok()),
             folder: self.cwd.clone(),
             logs: self.transcript_path.iter().cloned().collect(),
-            priority: None,
+            ..Caller::default()
         }
     }
 

@@ -108,6 +108,8 @@ pub struct SeriesName {
     pub window: Window,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub models: Option<String>,
+    #[serde(rename = "limitId", skip_serializing_if = "Option::is_none")]
+    pub limit_id: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub account: Option<AccountId>,
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::model::*;
 
 /// A hold whose session shows no sign of life for this long is free again.
-const HOLD_LASTS: Span = Span::minutes(30);
+pub const HOLD_LASTS: Span = Span::minutes(30);
 /// Holds end at no known time.
 pub const LOOK_AGAIN_AFTER: Span = Span::minutes(1);
 const TASKS_REMEMBERED: usize = 20;

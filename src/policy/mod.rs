@@ -29,7 +29,7 @@ pub use cadence::{Cadence, INTERVAL, Need, SUSPENSION};
 pub use ceilings::{Grant, RATE_OVER, Standing, Story};
 pub use enforcement::{Enforcement, Moment, Ruling, ToolKind};
 pub use gauge::{Cause, Demand, WindowStatus};
-pub use holds::{Estimate, Held, Hold, TaskCosts};
+pub use holds::{Estimate, HOLD_LASTS, Held, Hold, TaskCosts};
 pub use quota::Quota;
 pub use replay::{Fit, PastRequest, Replay, Trial};
 pub use session::Session;

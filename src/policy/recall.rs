@@ -20,7 +20,10 @@ impl Quota {
             world.suppose(|world| {
                 let (world, account) = (World { now: *at, ..world }, name.account.as_ref());
                 self.note_account(account, *at, world);
-                let limit = name.models.as_ref().map(|models| ModelLimit::new(models, models));
+                let limit = name
+                    .models
+                    .as_ref()
+                    .map(|models| ModelLimit::new(name.limit_id.as_ref().unwrap_or(models), models));
                 self.series_mut(account, limit.as_ref(), name.window).recall(event, world);
             });
         }

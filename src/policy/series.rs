@@ -68,7 +68,8 @@ impl Series {
 
     pub fn name(&self, world: World) -> SeriesName {
         let models = self.limit.as_ref().map(|limit| limit.models.clone());
-        SeriesName { vendor: world.vendor, window: self.window, models, account: self.account.clone() }
+        let limit_id = self.limit.as_ref().filter(|limit| limit.id != limit.models).map(|limit| limit.id.clone());
+        SeriesName { vendor: world.vendor, window: self.window, models, limit_id, account: self.account.clone() }
     }
 
     pub fn quota_scope(&self) -> Scope<'_> {

@@ -1,5 +1,6 @@
 //! What the governor remembers of one session.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -16,7 +17,9 @@ pub struct Session {
     pub folder: PathBuf,
     /// What the project's file said when it opened, so that loosening it does not help this session.
     pub pinned: Budgets,
+    /// The story that the settings last named, and those that an edit of the project's file has replaced.
     pub pinned_story: Option<StoryId>,
+    pub former_stories: BTreeSet<StoryId>,
     /// From `CLAUDE_AGENT_FAMILY`, and from a tool argument.
     pub launched_as: Option<Family>,
     pub named_family: Option<Family>,

@@ -16,12 +16,12 @@ PIP_INSTALL = (sys.executable, "-m", "pip", "install", "--target")
 def claude_code(scratch: Path) -> Path:
     # The main package is only a launcher, whose install script picks this one.
     name = f"@anthropic-ai/claude-code-linux-{ARCHITECTURE}"
-    return _install(scratch, NPM_INSTALL, f"{name}@2.1.358") / "node_modules" / name / "claude"
+    return _install(scratch, NPM_INSTALL, f"{name}@2.1.361") / "node_modules" / name / "claude"
 
 
 def codex(scratch: Path) -> Path:
     """The launcher that npm puts on a person's `PATH`. It needs `node`."""
-    return _install(scratch, NPM_INSTALL, "@openai/codex@0.177.4") / "node_modules/.bin/codex"
+    return _install(scratch, NPM_INSTALL, "@openai/codex@0.182.0") / "node_modules/.bin/codex"
 
 
 def gemini(scratch: Path) -> Path:

@@ -244,10 +244,13 @@ impl Backend for Postgres {
 
 impl Stories for Postgres {
     fn put_costs(&mut self, wait: &Waiter, machine: &str, user: &UserId, costs: &[CostRow]) -> Result<()> {
-        let sql = "INSERT INTO {costs} SELECT DISTINCT ON (key) $1, key, story, nullif(derived, story), $2, model, cost
+        // A machine whose store was rebuilt has forgotten what its sessions declared, and must not erase that here.
+        let sql = "INSERT INTO {costs} AS kept
+                   SELECT DISTINCT ON (key) $1, key, story, nullif(derived, story), $2, model, cost
                    FROM unnest($3, $4, $5, $6, $7) AS new (key, story, derived, model, cost)
                    ON CONFLICT (machine, key) DO UPDATE
-                   SET story = excluded.story, derived_story = excluded.derived_story, cost = excluded.cost";
+                   SET story = CASE WHEN kept.derived_story IS NULL THEN coalesce(excluded.story, kept.story) ELSE kept.story END,
+                       derived_story = coalesce(kept.derived_story, excluded.derived_story), cost = excluded.cost";
         let (keys, amounts): (Vec<_>, Vec<_>) = costs.iter().map(|row| (row.key, row.cost.0)).unzip();
         let (stories, derived): (Vec<_>, Vec<_>) =
             costs.iter().map(|row| (row.story.as_deref(), row.derived.as_deref())).unzip();

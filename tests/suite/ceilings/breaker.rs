@@ -114,9 +114,11 @@ fn a_session_without_hooks_is_a_new_one_after_a_long_silence() {
     let site = Site::new();
     site.open("silent");
     site.open("slow");
+    site.open("working");
     site.session("s1", "failure");
     site.pass(31);
     assert_eq!(failures(site.finish("slow", json!({"outcome": "success"}))), 0);
     site.trip();
-    assert_eq!(severity(&site.open("silent"), "breaker"), "P1");
+    site.fill_context("working", 10);
+    assert_eq!(["silent", "working"].map(|session| severity(&site.open(session), "breaker")), ["P1", "-"]);
 }

@@ -150,3 +150,14 @@ fn its_pattern_finds_tickets_and_no_other_words() {
         assert_eq!(site.governor.status(&caller(found), None).unwrap().ceilings.stories.len(), usize::from(kept));
     }
 }
+
+#[test]
+fn naming_a_story_does_not_lift_the_block_of_the_branchs() {
+    let site = Site::new();
+    site.machine.write("project/.git/HEAD", "ref: refs/heads/PROJ-1\n");
+    site.check("s1", json!({"userStoryId": "OWN-1"}));
+    site.spend("other", "PROJ-1", 500);
+    site.machine.write(PROJECT_FILE, r#"{"userStoryId": "NEW-1"}"#);
+    assert_eq!([1, 2].map(|_| severity(&site.open("s1"), "story")), ["P1", "P1"]);
+    assert_eq!(site.events("settings-loosened").len(), 1);
+}

@@ -75,4 +75,5 @@ fn naming_an_attended_session_does_not_bring_its_priority() {
     site.governor.hook(&Caller { priority: Some(Priority::High), ..caller("attended") }, &HookEvent::Opened).unwrap();
     assert_eq!(site.open("attended").decision, Decision::Warn);
     assert_eq!(site.check("s1", json!({"sessionId": "attended"})).decision, Decision::Block);
+    assert_eq!(site.open("attended").decision, Decision::Warn);
 }

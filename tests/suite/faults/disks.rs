@@ -94,7 +94,7 @@ fn another_server_covers_for_a_leader_that_is_stopped() {
     // Holding the lock meanwhile makes sure that the leader is not stopped with it.
     store.execute_batch("BEGIN IMMEDIATE").unwrap();
     kill(Pid::from_raw(leader.server.id() as i32), Signal::SIGSTOP).unwrap();
-    let age = "UPDATE documents SET body = json_set(body, '$.finishedAt', ?) WHERE name = 'scan'";
+    let age = "REPLACE INTO documents VALUES ('led-at', json_quote(?))";
     store.execute(age, [(now() - Span::minutes(7)).to_string()]).and_then(|_| store.execute_batch("COMMIT")).unwrap();
     spend(&machine, 501..502);
     let mut other = machine.serve(Revision::OLD);

@@ -56,3 +56,9 @@ fn an_automatic_restore_keeps_its_time() {
     let scene = Scene::claude().auto_apply().weekly().blocked().resets().wait(25 * 60);
     assert_eq!(rebuilt(&scene, Vendor::Anthropic).reads(90.0).wait(1).resets().last(), "applied: automatic");
 }
+
+#[test]
+fn a_models_limit_still_hears_its_readings() {
+    let scene = Scene::codex().limit(Some("spark")).hit().wait(1);
+    assert_eq!(rebuilt(&scene, Vendor::Openai).reads(0.0).state(), Some(CandidateState::Open));
+}

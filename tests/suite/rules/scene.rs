@@ -91,7 +91,7 @@ impl Scene {
     }
 
     pub fn limit(mut self, models: Option<&str>) -> Scene {
-        self.next.limit = models.map(|models| ModelLimit::new(models, models));
+        self.next.limit = models.map(|models| ModelLimit::new(&format!("id-{models}"), models));
         self
     }
 

@@ -165,3 +165,19 @@ fn only_ids_and_figures_leave_a_machine() {
     }
     assert_eq!(tables.len(), 7);
 }
+
+#[test]
+fn a_repair_erases_no_story_that_the_team_knows() {
+    let Some(team) = Team::new() else { return };
+    let site = member(&team);
+    for (session, branch) in [("s1", "main"), ("s2", "PROJ-2")] {
+        site.check(session, json!({"userStoryId": "PROJ-1"}));
+        site.spend(session, branch, 100);
+    }
+    let before = site.machine.json(&["report", "--team"]);
+    let store = rusqlite::Connection::open(site.machine.path(".usage-governor/governor.db")).unwrap();
+    store.execute_batch("UPDATE documents SET body = '[7' WHERE name = 'scan'").unwrap();
+    let repaired = site.command("doctor --repair").output().unwrap();
+    assert!(String::from_utf8_lossy(&[repaired.stdout, repaired.stderr].concat()).contains("is kept as"));
+    assert_eq!(site.machine.json(&["report", "--team"]), before);
+}
