@@ -58,7 +58,7 @@ pub fn run(governor: &Governor, RunArgs { mut work, patience, command }: RunArgs
     std::process::exit(code_of(status.with_context(|| format!("cannot run {}", name.display()))?))
 }
 
-async fn keep_alive(governor: &Governor, session: &SessionId) -> std::convert::Infallible {
+async fn keep_alive(governor: &Governor, session: &SessionId) -> ! {
     loop {
         tokio::time::sleep(KEEP_ALIVE_EVERY).await;
         // Off this thread, since it may wait for a team's database.

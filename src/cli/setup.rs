@@ -65,9 +65,7 @@ fn fit_ceilings(setting: &Setting, args: &SetupArgs) -> Result<()> {
     let mut rows = table(&["Ceiling", "Now", "Would stop", "Proposed", "Would stop"], 1);
     let cells = |trial: &Trial| [trial.value.to_string(), trial.stopped.to_string()];
     for Fit { key, current, proposed } in &replay.fits {
-        rows.add_row(
-            [&[key.to_string()][..], &cells(current), &proposed.as_ref().map(cells).unwrap_or_default()].concat(),
-        );
+        rows.add_row([&[key.to_string()][..], &cells(current), &proposed.as_ref().map_or_default(cells)].concat());
     }
     say(format!("\nSessions in the last two weeks: {}\n{}", replay.sessions, rows.trim_fmt()))?;
 

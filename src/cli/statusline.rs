@@ -37,9 +37,9 @@ fn gauge(setting: Setting, input: &[u8]) -> Result<String> {
         return Ok("quota: no reading".into());
     };
     let figure = |window: &WindowStatus| {
-        let models = window.models.as_ref().map(|models| format!(" {models}")).unwrap_or_default();
+        let models = window.models.as_ref().map_or_default(|models| format!(" {models}"));
         let reset = window.resets_at.filter(|_| window.tier != Tier::Green);
-        let reset = reset.map(|at| format!(" (resets {})", local(at, now))).unwrap_or_default();
+        let reset = reset.map_or_default(|at| format!(" (resets {})", local(at, now)));
         format!(" | {}{models} {}{reset}", window.window, window.used_pct)
     };
     Ok(format!("{tier}{}", verdict.windows.iter().map(figure).collect::<String>()))
@@ -53,7 +53,7 @@ fn output_of(command: &str, input: &[u8]) -> io::Result<String> {
         scope.spawn(|| stdin.map(|mut stdin| stdin.write_all(input)));
         child.wait_with_output()
     })?;
-    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    Ok(String::from_utf8_lossy_owned(output.stdout))
 }
 
 #[cfg(unix)]

@@ -19,7 +19,7 @@ pub fn run(governor: &Governor, args: &WatchArgs) -> Result<()> {
 
 fn describe(outcome: &ProbeOutcome, now: Time) -> String {
     let figure = |WindowReading { window, models, reading }: &WindowReading| {
-        let models = models.as_ref().map(|models| format!(" ({models} only)")).unwrap_or_default();
+        let models = models.as_ref().map_or_default(|models| format!(" ({models} only)"));
         format!("{window}{models} {}", reading.used_pct)
     };
     match outcome {

@@ -34,7 +34,7 @@ impl Project {
         let file = project_file(folder);
         let root = file.as_deref().and_then(Path::parent).or_else(|| repository(folder)).unwrap_or(folder);
         let loaded = file.as_deref().map_or(Ok(Default::default()), file::load);
-        let mut keys = loaded.as_ref().map(|loaded| loaded.foreign_keys.clone()).unwrap_or_default();
+        let mut keys = loaded.as_ref().map_or_default(|loaded| loaded.foreign_keys.clone());
         keys.retain(|key| key.starts_with("budgets.") || ["vendors", "reservePct", "strict"].contains(&key.as_str()));
         let caution = (!keys.is_empty()).then(|| {
             let keys = clean(&keys.join("`, `"), 200);

@@ -79,7 +79,7 @@ fn repeat(setting: &Setting, every: Duration, job: fn(&Governor) -> Result<()>) 
     Ok(leading)
 }
 
-fn lead(setting: &Setting, catching_up: &mut Option<mpsc::Sender<()>>) -> Result<std::convert::Infallible> {
+fn lead(setting: &Setting, catching_up: &mut Option<mpsc::Sender<()>>) -> Result<!> {
     let governor = Governor::open(setting.clone())?;
     let mut roots = governor.log_roots()?;
     let leading = Lock::try_take(&setting.home, LEADER_LOCK)?;

@@ -86,7 +86,7 @@ impl Step<'_> {
     pub(super) fn settle(self, work: &mut Work, reported: Outcome, goes_on: bool) -> Result<Money> {
         let mut freed = Money::ZERO;
         for session in work.id.iter().chain(&work.session.heir) {
-            freed += self.free_hold(session, |_| true)?.map(|hold| hold.left()).unwrap_or_default();
+            freed += self.free_hold(session, |_| true)?.map_or_default(|hold| hold.left());
         }
         let on_token_ceiling = work.session.blocked_by.contains(&Check::Tokens)
             || work.ceilings.tokens.is_some_and(|most| work.context() >= most);

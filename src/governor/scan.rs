@@ -162,7 +162,7 @@ impl Step<'_> {
                 state.skipped_lines = report.skipped_lines;
                 state.unreadable_files = report.problems.iter().filter(|file| file.problem.skipped_lines == 0).count();
             }
-            state.finished_at = Some(self.now).filter(|_| full || state.finished_at.is_some());
+            state.finished_at = (full || state.finished_at.is_some()).then_some(self.now);
             let (requests, cost_usd) =
                 (state.unjournalled.0 + report.new_requests, state.unjournalled.1 + report.new_cost_usd);
             state.unjournalled = (requests, cost_usd);

@@ -75,7 +75,7 @@ impl Step<'_> {
     }
 
     fn session_verdict(self, line: &StatusLine) -> Result<Verdict> {
-        let demand = self.newest_reply(line)?.map(|reply| Demand::from(reply.origin.pool)).unwrap_or_default();
+        let demand = self.newest_reply(line)?.map_or_default(|reply| Demand::from(reply.origin.pool));
         let mut verdict = self.view_quota(Vendor::Anthropic, |quota, world| quota.verdict(&demand, world))?;
         verdict.windows.retain(|window| window.binds(demand.model.as_ref()) != Some(false));
         Ok(verdict)

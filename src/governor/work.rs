@@ -231,13 +231,13 @@ impl Work {
 
     pub fn context(&self) -> Tokens {
         let current = self.activity.as_ref().filter(|activity| activity.at > self.session.compacted_at);
-        current.map(|activity| activity.context).unwrap_or_default()
+        current.map_or_default(|activity| activity.context)
     }
 
     /// What the session's own log says of its account and model, if it is of this vendor.
     pub fn demand(&self, vendor: Vendor) -> Demand {
         let own = self.activity.as_ref().filter(|activity| activity.origin.vendor == vendor);
-        let logged = own.map(|activity| Demand::from(activity.origin.pool.clone())).unwrap_or_default();
+        let logged = own.map_or_default(|activity| Demand::from(activity.origin.pool.clone()));
         Demand { session: self.id.clone(), priority: self.session.priority.min(self.highest_priority), ..logged }
     }
 

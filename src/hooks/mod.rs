@@ -143,6 +143,6 @@ fn read(input: impl Read) -> Result<Payload> {
     input.take(LARGEST_PAYLOAD + 1).read_to_end(&mut bytes).context("cannot read the hook's input")?;
     ensure!(bytes.len() as u64 <= LARGEST_PAYLOAD, "the hook's input is over 64 MiB");
     // The parser's own message could quote a prompt.
-    let payload = serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes));
+    let payload = serde_json::from_slice(bytes.trim_prefix("\u{feff}".as_bytes()));
     payload.map_err(|error| anyhow!("the hook's input is not the JSON that a client sends (column {})", error.column()))
 }

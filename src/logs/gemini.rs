@@ -71,7 +71,7 @@ fn project_named(folder: &Path) -> Option<PathBuf> {
     }
     let name = folder.file_name()?;
     let registry = std::fs::read(folder.parent()?.with_file_name("projects.json")).unwrap_or_default();
-    let projects = serde_json::from_slice(&registry).map(|registry: Registry| registry.projects).unwrap_or_default();
+    let projects = serde_json::from_slice(&registry).map_or_default(|registry: Registry| registry.projects);
     Some(projects.into_iter().find(|(_, known)| name == known.as_str()).map_or(name.into(), |(path, _)| path))
 }
 

@@ -85,5 +85,5 @@ pub fn whole(source: impl Read, each: &mut impl FnMut(Line)) -> io::Result<u64> 
 }
 
 fn trim(line: &[u8]) -> &[u8] {
-    line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii()
+    line.trim_prefix("\u{feff}".as_bytes()).trim_ascii()
 }

@@ -82,7 +82,7 @@ pub struct Figures {
 impl fmt::Display for CandidateView {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let CandidateView { id, vendor, window, state, evidence, .. } = self;
-        let window = window.map(|window| format!(" {window}")).unwrap_or_default();
+        let window = window.map_or_default(|window| format!(" {window}"));
         write!(f, "{vendor}{window}: possible reset {id} is {state}. {evidence}")
     }
 }
@@ -95,7 +95,7 @@ impl fmt::Display for Restore {
 
 impl fmt::Display for Figures {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let budget = self.budget_weighted.map(|budget| format!(", budget {budget}")).unwrap_or_default();
+        let budget = self.budget_weighted.map_or_default(|budget| format!(", budget {budget}"));
         write!(f, "{} ({} used{budget})", self.tier, self.used_pct)
     }
 }

@@ -50,7 +50,7 @@ fn calendar(rows: &[ReportRow]) -> Markup {
 }
 
 fn ranking(title: &str, rows: &[ReportRow]) -> Markup {
-    let most = rows.first().map(|row| row.totals.cost_usd).unwrap_or_default();
+    let most = rows.first().map_or_default(|row| row.totals.cost_usd);
     let item = |ReportRow { key, totals }: &ReportRow| {
         html! { .row { span { (key) } b { (totals) } } .bar { i style={ "width:" (share(totals, most)) } {} } }
     };

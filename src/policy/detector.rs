@@ -160,7 +160,7 @@ impl Series {
     /// Zero while capacity is unknown.
     fn points_burnt(&self, from: Time, to: Time, world: World) -> Percent {
         let burn = |capacity| world.burn.between(from, to, self.quota_scope()).percent_of(capacity);
-        self.capacity().map(burn).unwrap_or_default()
+        self.capacity().map_or_default(burn)
     }
 
     /// How much of a rise from one reading to another our own work explains.
@@ -214,8 +214,8 @@ impl Series {
         let candidate @ Candidate { old, first, newest, .. } = self.candidate.as_ref()?;
         let second = |time: Time| time.floor(Span::SECOND);
         let taken = |reading: &Reading| format!("{} ({})", second(reading.at), reading.source);
-        let models = self.limit.as_ref().map(|limit| format!(" for {}", limit.models)).unwrap_or_default();
-        let later = Some(newest).filter(|_| newest != first);
+        let models = self.limit.as_ref().map_or_default(|limit| format!(" for {}", limit.models));
+        let later = (newest != first).then_some(newest);
         let again = later.map(|later| format!(", and read {} after {}", later.used_pct, later.at - first.at));
         let readings: Vec<_> = [&old.high, first].into_iter().chain(later).map(taken).collect();
         let date = match newest.resets_at {

@@ -223,7 +223,7 @@ impl Series {
 
 impl Gauge<'_> {
     fn points(&self, burn: Money) -> Percent {
-        self.capacity.map(|capacity| burn.percent_of(capacity)).unwrap_or_default()
+        self.capacity.map_or_default(|capacity| burn.percent_of(capacity))
     }
 
     fn forecast(&self, window: Window, world: World) -> Option<Percent> {
@@ -242,7 +242,7 @@ impl Gauge<'_> {
         if let Some((left, capacity)) = left.zip(self.capacity) {
             let needs = match demand.estimate {
                 Some(Estimate::Learned(guess)) => guess.min(LARGEST_GUESS.of(capacity)),
-                given => given.map(Estimate::amount).unwrap_or_default(),
+                given => given.map_or_default(Estimate::amount),
             };
             if needs > left {
                 return Outlook { cause: Cause::TooLarge, runs_out_at: None, retry_at: Some(end) };

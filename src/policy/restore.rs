@@ -117,7 +117,7 @@ impl Series {
 
     fn figures(&self, world: World) -> Figures {
         let status = self.status(&Demand::default(), Time(0), world);
-        let (tier, used_pct) = status.map(|status| (status.tier, status.used_pct)).unwrap_or_default();
+        let (tier, used_pct) = status.map_or_default(|status| (status.tier, status.used_pct));
         Figures { tier, used_pct, budget_weighted: self.budget(world) }
     }
 

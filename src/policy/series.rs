@@ -117,7 +117,7 @@ impl Series {
         let rise = high.used_pct - *first_used;
         if rise >= LEAST_RISE {
             let burn = world.burn.between(*first_at, high.at, self.quota_scope());
-            self.learned = Some(burn.scale(Percent::FULL.0, rise.0)).filter(|_| burn >= LEAST_BURN);
+            self.learned = (burn >= LEAST_BURN).then(|| burn.scale(Percent::FULL.0, rise.0));
         }
     }
 

@@ -77,7 +77,7 @@ fn events_in(json: &Json) -> Vec<String> {
 }
 
 fn members(group: &CstNode) -> Vec<CstNode> {
-    group.as_object().and_then(|group| group.array_value("hooks")).map(|list| list.elements()).unwrap_or_default()
+    group.as_object().and_then(|group| group.array_value("hooks")).map_or_default(|list| list.elements())
 }
 
 fn handlers(json: &Json, program: &Program, event: &str) -> Vec<Handler> {

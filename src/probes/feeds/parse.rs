@@ -8,7 +8,7 @@ use crate::model::{Failure, FeedItem, Time, Vendor};
 pub fn items(vendor: Vendor, body: &[u8]) -> Result<Vec<FeedItem>, Failure> {
     // The default makes up a missing id from the title, or at random, so that one incident would look like many.
     let parser = feed_rs::parser::Builder::new()
-        .id_generator(|links, _, _| links.first().map(|link| link.href.clone()).unwrap_or_default())
+        .id_generator(|links, _, _| links.first().map_or_default(|link| link.href.clone()))
         .build();
     let feed = parser.parse(body).or(Err(Failure::BadReply))?;
     Ok(feed.entries.into_iter().filter_map(|entry| item(vendor, entry)).collect())
@@ -24,5 +24,5 @@ fn item(vendor: Vendor, entry: Entry) -> Option<FeedItem> {
     };
     let body = [entry.summary.map(|text| text.content), entry.content.and_then(|content| content.body)];
     let body = body.map(Option::unwrap_or_default).join(" ");
-    Some(FeedItem { vendor, incident, title: entry.title.map(|text| text.content).unwrap_or_default(), body, at })
+    Some(FeedItem { vendor, incident, title: entry.title.map_or_default(|text| text.content), body, at })
 }

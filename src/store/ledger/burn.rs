@@ -20,6 +20,8 @@ const CLOCK_SLACK: Span = Span::minutes(5);
 /// For each pool, the quarters in which it spent, by their number in the day, and what they cost.
 type Day = Vec<(i64, Vec<(u8, i64)>)>;
 
+type ByPool = Vec<(i64, Money)>;
+
 /// Costs by pool and quarter.
 pub type BurnChanges = BTreeMap<(i64, Time), Money>;
 
@@ -90,7 +92,7 @@ struct Loaded {
     from: Option<Time>,
     days: Vec<(Time, Day)>,
     /// Each pool's cost from a time to the end of its quarter.
-    edges: Vec<(Time, Option<Vec<(i64, Money)>>)>,
+    edges: Vec<(Time, Option<ByPool>)>,
 }
 
 impl StoredBurn<'_> {
@@ -109,7 +111,7 @@ impl StoredBurn<'_> {
             || self.pools.get_or_init(load).get(&id).is_some_and(|pool| scope.includes(pool))
     }
 
-    fn edge(&self, from: Time) -> Result<Vec<(i64, Money)>> {
+    fn edge(&self, from: Time) -> Result<ByPool> {
         let mut sums = Vec::new();
         let add = |rows: &[Row]| rows.iter().for_each(|row| *slot(&mut sums, row.ids.pool) += row.cost());
         self.tx.visit_blocks(self.vendor, from..from.ceil(QUARTER), add).map(|()| sums)

@@ -76,5 +76,5 @@ fn compaction_brings_no_new_allowance_under_another_block() {
     site.spend("s1", "main", 500);
     (0..4).for_each(|_| drop(tool()));
     site.hook("s1", HookEvent::Compacted { opens: false });
-    assert!(matches!(tool(), Ruling::Stop(_)));
+    std::assert_matches!(tool(), Ruling::Stop(_));
 }
